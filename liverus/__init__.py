@@ -1,0 +1,3 @@
+"""Liver stiffness and quantitative ultrasound. A research tool, not a medical device."""
+
+__version__ = "0.1.0"

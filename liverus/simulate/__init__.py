@@ -1,0 +1,1 @@
+"""Screens and RF with known truth. Nothing here shares code with the estimators."""

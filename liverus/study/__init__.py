@@ -1,0 +1,1 @@
+"""Studies: inputs, the batch runner, edits and result tables."""
