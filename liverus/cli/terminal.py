@@ -1,0 +1,40 @@
+"""The progress bar."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from liverus.progress import Progress
+
+BAR_WIDTH = 30
+REDRAW_SECONDS = 0.1
+LOG_SECONDS = 10.0
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """A bar redrawn in place on a terminal, and an occasional line in a log."""
+    live = sys.stderr.isatty()
+    latest = shown = ""
+    shown_at = time.monotonic()
+
+    def draw() -> None:
+        nonlocal shown, shown_at
+        if latest != shown:
+            print(f"\r{latest}" if live else latest, end="" if live else "\n", file=sys.stderr, flush=True)
+        shown, shown_at = latest, time.monotonic()
+
+    def update(done: int, total: int) -> None:
+        nonlocal latest
+        share = done / total if total else 1.0
+        latest = f"{label} [{'#' * int(share * BAR_WIDTH):.<{BAR_WIDTH}}] {share:4.0%}"
+        if time.monotonic() - shown_at >= (REDRAW_SECONDS if live else LOG_SECONDS):
+            draw()
+
+    try:
+        yield update
+    finally:
+        draw()
+        if live and shown:
+            print(file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Pictures of measurements, as encoded images for reports."""
