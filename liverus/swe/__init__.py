@@ -1,0 +1,1 @@
+"""Shear wave elastography: screen, stiffness map, quality, regions, exam. Arrays are (row, column)."""
