@@ -1,0 +1,1 @@
+"""Classifiers, their evaluation and their files."""

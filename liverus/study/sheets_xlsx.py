@@ -1,0 +1,54 @@
+"""The cells of an xlsx workbook as the text that its author saw."""
+
+import re
+import warnings
+import zipfile
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from liverus.errors import LiverusError
+from liverus.extras import require
+
+MAX_UNPACKED_BYTES = 50_000_000
+MAX_COLUMNS = 1000
+
+
+def read_worksheets(path: Path, max_rows: int) -> list[list[list[str]]]:
+    """Text by worksheet, row and column. Hidden worksheets are passed over."""
+    openpyxl = require("openpyxl", "Reading xlsx sheets")
+    with path.open("rb") as file:
+        try:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
+                raise LiverusError(
+                    f"The sheet unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**6} MB."
+                )
+            with warnings.catch_warnings(action="ignore"):  # about styles and extensions that we do not use
+                workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
+                visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+                return [_grid(sheet, max_rows) for sheet in visible] or [[]]
+        except LiverusError:
+            raise
+        except Exception as error:  # openpyxl raises many kinds on a damaged file
+            raise LiverusError(
+                "The sheet is damaged, has a password or is not an xlsx workbook: save it again."
+            ) from error
+
+
+def _grid(worksheet: Any, max_rows: int) -> list[list[str]]:
+    worksheet.reset_dimensions()  # some programs store a wrong size, which would cut the table short
+    return [[_shown(cell) for cell in row[:MAX_COLUMNS]] for row in islice(worksheet.iter_rows(), max_rows)]
+
+
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    pattern = re.sub(r'"[^"]*"|\\.', "", cell.number_format)  # a quoted % is only a caption
+    if "%" in pattern:
+        return f"{value * 100:.12g}%"
+    if value != int(value):
+        return repr(value)
+    return str(int(value)).zfill(len(pattern) if set(pattern) == {"0"} else 0)
