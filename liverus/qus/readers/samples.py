@@ -1,0 +1,102 @@
+"""From stored values to real RF: clipping, DC offset, gain, I/Q and extreme amplitudes."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liverus.errors import LiverusError
+from liverus.qus.geometry import Geometry
+from liverus.qus.readers.recording import Recording
+from liverus.qus.scan import Frame
+
+# Echoes reach their highest value once or twice. A receiver's limit is reached again and again.
+CLIPPED_REPEATS = 8
+# Below this many levels, rounding alone makes the highest value repeat.
+CLIPPED_MIN_COUNTS = 100
+# Within this range of peaks, fourth powers of faint echoes and their sums stay inside float32.
+SAFE_PEAKS = (1e-2, 1e6)
+
+
+@dataclass(frozen=True, eq=False)
+class FrameReader:
+    recording: Recording
+    geometry: Geometry
+    demodulation_hz: float
+    amplitude_unit: float
+
+    def __call__(self, index: int) -> Frame:
+        stored = read_stored(self.recording, index)
+        if stored.dtype.kind == "f":
+            if not np.isfinite(stored).all():
+                raise LiverusError(
+                    f"Frame {index} holds values that are not finite numbers (NaN or infinity)."
+                )
+            if self.amplitude_unit != 1:
+                stored = stored / np.float64(self.amplitude_unit)
+            if max(stored.max(), -stored.min()) > 1e3 * SAFE_PEAKS[1]:
+                raise LiverusError(f"Frame {index} holds values far beyond the first frame's; it is damaged.")
+        clipped = find_clipped(stored)
+        values = stored.astype(np.float32, order="C")
+        if self.recording.iq:
+            rf = remodulate(values, self.geometry, self.demodulation_hz)
+            if clipped is not None:
+                clipped = np.repeat(clipped.any(axis=2), rf.shape[1] // stored.shape[1], axis=1)
+        else:
+            rf = values
+            rf -= rf.mean(axis=1, keepdims=True)
+        if self.recording.gain_db is not None:
+            rf *= (10 ** (-self.recording.gain_db(index, self.geometry.depths_mm()) / 20)).astype(np.float32)
+        return Frame(rf, clipped)
+
+
+def read_stored(recording: Recording, index: int) -> NDArray[Any]:
+    try:
+        return recording.read(index)
+    except OSError as error:
+        raise LiverusError(f"Frame {index} cannot be read ({error.strerror or 'damaged data'}).") from error
+
+
+def find_clipped(stored: NDArray[Any]) -> NDArray[np.bool_] | None:
+    """Samples at the limit of their integer type, or at a lower limit of the receiver."""
+    whole = stored.dtype.kind in "iu"
+    low, high = stored.min(), stored.max()
+    if low == high or (whole and int(high) - int(low) < 2 * CLIPPED_MIN_COUNTS):
+        return None
+    limits = (np.iinfo(stored.dtype).min, np.iinfo(stored.dtype).max) if whole else ()
+    clipped = None
+    for extreme in (low, high):
+        hits = stored == extreme
+        if extreme in limits or np.count_nonzero(hits) >= CLIPPED_REPEATS:
+            clipped = hits if clipped is None else clipped | hits
+    return clipped
+
+
+def amplitude_unit(first: NDArray[Any]) -> float:
+    """1, or the power of two that brings the frame's peak near 1000. Dividing by it loses no digits."""
+    peak = max(float(first.max()), -float(first.min()))
+    if not 1e-290 < peak < 1e290 or SAFE_PEAKS[0] <= peak <= SAFE_PEAKS[1]:
+        return 1.0
+    return 2.0 ** round(math.log2(peak / 1000))
+
+
+def upsampling(sampling_hz: float, demodulation_hz: float) -> int:
+    """The factor at which the I/Q band, moved back up by `demodulation_hz`, lies below Nyquist."""
+    return math.ceil(2 * demodulation_hz / sampling_hz + 1 - 1e-9)
+
+
+def remodulate(iq: NDArray[np.float32], geometry: Geometry, demodulation_hz: float) -> NDArray[np.float32]:
+    """rf(t) = Re((I + iQ) exp(2 pi i f t)), after band-limited interpolation to the geometry's rate."""
+    if demodulation_hz == 0:
+        return iq[..., 0] - iq[..., 0].mean(axis=1, keepdims=True)
+    from scipy import signal
+
+    factor = geometry.samples // iq.shape[1]
+    # A long filter stays flat over most of the I/Q band. Unlike a Fourier method, it does not wrap the loud
+    # near field round to the faint far field.
+    taps = signal.firwin(48 * factor + 1, 1 / factor, window=("kaiser", 7.0)).astype(np.float32)
+    fine = signal.resample_poly(iq, factor, 1, axis=1, window=taps)
+    phase = 2 * np.pi * demodulation_hz / geometry.sampling_hz * np.arange(geometry.samples)
+    return fine[..., 0] * np.cos(phase).astype(np.float32) - fine[..., 1] * np.sin(phase).astype(np.float32)
