@@ -1,0 +1,1 @@
+"""Beamformed RF with known truth. It shares no code with the estimators that it tests."""

@@ -1,0 +1,125 @@
+"""The probe, its beam and the receiver's settings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from liverus.simulate.qus.tissue import SOUND_SPEED_MM_US
+
+RECEIVE_F_NUMBER = 1.5
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """The defaults are an Ultrasonix L9-4/38. `dataclasses.replace` gives variants.
+
+    `line_density` lines would span the whole array, so fewer `lines` give a narrower picture with the same
+    spacing. `snr_db` holds for a typical liver at the focus. Noise enters before `gain_db` and the TGC.
+    """
+
+    probe_id: int = 11
+    array_mm: float = 38.4
+    radius_mm: float = 0.0
+    sector_rad: float = 0.0
+    line_density: int = 256
+    lines: int = 256
+    samples: int = 2080
+    sampling_hz: float = 40e6
+    centre_mhz: float = 5.0
+    fractional_bandwidth: float = 0.75
+    focus_mm: float = 20.0
+    transmit_f_number: float = 2.5
+    elevation_focus_mm: float = 19.0
+    elevation_mm: float = 5.0
+    gain_db: float = 0.0
+    tgc_db_cm: float = 5.0
+    snr_db: float = 50.0
+    dc_offset: float = 40.0
+    full_scale: int = 32767
+    ring_down_mm: float = 0.0
+
+    @property
+    def sample_mm(self) -> float:
+        return SOUND_SPEED_MM_US / 2 / (self.sampling_hz / 1e6)
+
+    @property
+    def depths_mm(self) -> np.ndarray:
+        return np.arange(self.samples) * self.sample_mm
+
+    @property
+    def face_spacing_mm(self) -> float:
+        """Between lines at the probe's face. Those of a phased array all start at one point."""
+        return 0.0 if self.sector_rad else self.array_mm / self.line_density
+
+    @property
+    def angle_step_rad(self) -> float:
+        if self.radius_mm:
+            return self.face_spacing_mm / self.radius_mm
+        return self.sector_rad / self.line_density
+
+    def positions_mm(self, depth_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(x, z) of each (line, depth), from the middle of the probe's face."""
+        line = np.arange(self.lines)[:, None] - (self.lines - 1) / 2
+        if not self.angle_step_rad:
+            x, z = np.broadcast_arrays(line * self.face_spacing_mm, depth_mm)
+            return x, z
+        angle, reach = line * self.angle_step_rad, self.radius_mm + depth_mm
+        return reach * np.sin(angle), reach * np.cos(angle) - self.radius_mm
+
+    @property
+    def pulse_sigma_mhz(self) -> float:
+        return self.fractional_bandwidth * self.centre_mhz / np.sqrt(8 * np.log(2))
+
+    def pulse(self, mhz: np.ndarray) -> np.ndarray:
+        """The pulse-echo amplitude spectrum."""
+        return np.exp(-0.5 * ((mhz - self.centre_mhz) / self.pulse_sigma_mhz) ** 2)
+
+    def beam(self, depth_mm: np.ndarray, mhz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The amplitude of diffuse echoes, and the lateral 1/e half-width in mm of the two-way beam.
+
+        Paraxial Gaussian beams: a fixed focus on transmit, a dynamic one on receive and a lens in elevation.
+        Diffuse power is the integral of |transmit|^2 |receive|^2 across the beam.
+        """
+        k = 2 * np.pi * np.maximum(mhz, self.centre_mhz / 4) / SOUND_SPEED_MM_US
+
+        def half_width(aperture_mm: float, focus_mm: float) -> np.ndarray:
+            return np.hypot(aperture_mm / 2 * (1 - depth_mm / focus_mm), 4 * depth_mm / (k * aperture_mm))
+
+        transmit = half_width(self.focus_mm / self.transmit_f_number, self.focus_mm)
+        receive = 4 * np.maximum(RECEIVE_F_NUMBER, depth_mm / self.array_mm) / k
+        both = np.hypot(transmit, receive)
+        elevation = half_width(self.elevation_mm, self.elevation_focus_mm)
+        return (both * elevation) ** -0.5, transmit * receive / both
+
+
+LINEAR = Scanner()
+CONVEX = Scanner(
+    probe_id=10,
+    array_mm=128 * 0.468,
+    radius_mm=60.738,
+    line_density=192,
+    lines=192,
+    samples=2600,
+    sampling_hz=20e6,
+    centre_mhz=3.2,
+    focus_mm=60.0,
+    elevation_focus_mm=70.0,
+    elevation_mm=11.0,
+    tgc_db_cm=3.0,
+)
+PHASED = Scanner(
+    probe_id=29,
+    array_mm=64 * 0.254,
+    sector_rad=np.pi / 2,
+    line_density=128,
+    lines=128,
+    samples=1560,
+    sampling_hz=10e6,
+    centre_mhz=2.5,
+    fractional_bandwidth=0.65,
+    focus_mm=70.0,
+    transmit_f_number=4.3,
+    elevation_focus_mm=80.0,
+    elevation_mm=12.0,
+    tgc_db_cm=2.4,
+)
