@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Writing output without half-written files, and never over someone else's."""
 
 import os
 import uuid
@@ -6,7 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from liverus.errors import UsageError
+
 DRAFT_PREFIX = ".draft-"
+MARKER = "liverus-folder.txt"
+DESKTOP_CLUTTER = {".ds_store", "thumbs.db", "desktop.ini"}
 
 
 @contextmanager
@@ -25,3 +29,19 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="")
+
+
+def claim_folder(folder: Path, holds: str) -> None:
+    """Make `folder` the home of `holds` ("swe results"), unless it holds something else."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"The output folder {folder} is a file: choose a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {entry.name for entry in folder.iterdir() if not entry.name.startswith(DRAFT_PREFIX)}
+    if MARKER in names:
+        found = (folder / MARKER).read_text(encoding="utf-8").strip()
+        if found != holds:
+            raise UsageError(f"{folder} holds {found}, not {holds}: choose a new or empty folder.")
+    elif {name.lower() for name in names} - DESKTOP_CLUTTER:
+        raise UsageError(f"{folder} holds other files, which stay untouched: choose a new or empty folder.")
+    else:
+        write_text(folder / MARKER, f"{holds}\n")
