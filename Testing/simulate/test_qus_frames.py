@@ -120,6 +120,7 @@ def test_structures_change_the_echo_where_they_are_placed():
     assert change(inclusion, middle, 13, 17) == pytest.approx(6, abs=0.1)
     assert change(Scene(wall=(Layer(10, Tissue(1.2)),)), middle, 14, 16) == pytest.approx(-4.6, abs=0.6)
     assert change(Scene(reverberations=(Reverberation(0, 6, 5),)), middle, 11.8, 12.2) > 8
+    assert -6 < change(Scene(), slice(0, 6), 15, 25, replace(SMALL, dim_edges=True)) < -4
     assert change(Scene(), middle, 0, 1, replace(SMALL, ring_down_mm=3)) > 20
 
 

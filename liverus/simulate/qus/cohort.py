@@ -70,7 +70,7 @@ def write_cohort(
     drawn = []
     for index in range(subjects):
         progress(index, subjects)
-        subject = draw_subject(f"sim{index + 1:03d}", index % 2 == 1, rng)
+        subject = draw_subject(f"sim{seed}-{index + 1:03d}", index % 2 == 1, rng)
         write_rf(
             out / "scans" / subject.name / "liver.rf",
             subject.tissue,

@@ -44,7 +44,7 @@ class _Chain:
     def __init__(self, scene: Scene, scanner: Scanner) -> None:
         self._scanner = scanner
         self._propagation = Propagation(scene, scanner)
-        strength = 10 ** (scene.echogenicity_db(scanner) / 20)
+        strength = 10 ** (scene.echogenicity_db(scanner) / 20) * scanner.edge_amplitude(scanner.depths_mm)
         self._occupied = None
         if scene.scatterers_per_mm2 is not None:
             spacing_mm = scanner.face_spacing_mm + scanner.angle_step_rad * scanner.depths_mm

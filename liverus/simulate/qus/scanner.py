@@ -15,6 +15,7 @@ class Scanner:
 
     `line_density` lines would span the whole array, so fewer `lines` give a narrower picture with the same
     spacing. `snr_db` holds for a typical liver at the focus. Noise enters before `gain_db` and the TGC.
+    With `dim_edges` the outer lines lose the part of their aperture that would lie beyond the array.
     """
 
     probe_id: int = 11
@@ -37,6 +38,7 @@ class Scanner:
     dc_offset: float = 40.0
     full_scale: int = 32767
     ring_down_mm: float = 0.0
+    dim_edges: bool = False
 
     @property
     def sample_mm(self) -> float:
@@ -65,6 +67,16 @@ class Scanner:
             return x, z
         angle, reach = line * self.angle_step_rad, self.radius_mm + depth_mm
         return reach * np.sin(angle), reach * np.cos(angle) - self.radius_mm
+
+    def edge_amplitude(self, depth_mm: np.ndarray) -> np.ndarray:
+        """For each (line, depth), from the shares of the transmit and receive apertures that exist."""
+        if not self.dim_edges or self.sector_rad:
+            return np.ones((self.lines, len(depth_mm)))
+        line = np.arange(self.lines)[:, None]
+        margin_mm = np.minimum(line, self.lines - 1 - line) * self.face_spacing_mm
+        transmit = np.minimum(0.5 + margin_mm * self.transmit_f_number / self.focus_mm, 1)
+        receive = np.minimum(0.5 + margin_mm * RECEIVE_F_NUMBER / np.maximum(depth_mm, 1), 1)
+        return np.sqrt(transmit * receive)
 
     @property
     def pulse_sigma_mhz(self) -> float:
