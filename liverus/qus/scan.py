@@ -28,6 +28,7 @@ class RFScan:
 
     `amplitude_unit` is the file's amplitude that a value of 1 in a frame stands for. It is 1 unless the
     values would leave the range of float32 when squared. Scans compare only after multiplying by it.
+    `flipped_axes` are the axes of a frame that run the other way in the file, and so in masks drawn on it.
     """
 
     geometry: Geometry
@@ -39,6 +40,7 @@ class RFScan:
     focus_mm: float | None = None
     gain_known: bool = False
     amplitude_unit: float = 1.0
+    flipped_axes: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
 
     def frame(self, index: int) -> Frame:

@@ -90,7 +90,7 @@ def _lateral(facts: ScanHints, recording: Recording) -> tuple[float, float, floa
         raise LiverusError("A convex probe needs a radius above 0; a fan from one point is phased.")
     if spacing and step and not math.isclose(spacing, radius * step, rel_tol=TOLERANCE):
         raise LiverusError(
-            f"A line spacing of {spacing:.3g} mm does not fit a sector of {facts.sector_deg:.3g} degrees at a "
+            f"Lines {spacing:.3g} mm apart do not fit a sector of {facts.sector_deg:.3g} degrees at a "
             f"radius of {radius:.3g} mm; leave one of them out."
         )
     if spacing and (not step or recording.stated.line_spacing_mm):
