@@ -15,6 +15,7 @@ from liverus.errors import LiverusError, Skipped
 from liverus.swe.readers.dicom_pixels import frame_count, is_lossy, rgb_frames
 from liverus.swe.readers.limits import MAX_BYTES_AT_ONCE, check_size, damaged, parsed
 from liverus.swe.screen import Screen
+from liverus.swe.settings import PLAUSIBLE_PIXEL_MM
 from liverus.swe.shapes import Rect
 
 SIMULATED_MODEL = "SIMULATED"
@@ -23,7 +24,6 @@ CAPTURE_MODALITIES = ("US", "OT", "SC", "")
 SCREEN_CLASSES = {f"1.2.840.10008.5.1.4.1.1.{end}" for end in ("3", "3.1", "6", "6.1", "7", "7.2", "7.4")}
 SPATIAL_2D = 1
 CENTIMETRES = 3
-PLAUSIBLE_PIXEL_MM = (0.005, 5.0)
 
 Spacing = tuple[float, float]
 

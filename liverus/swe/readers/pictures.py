@@ -40,10 +40,10 @@ def _screens(path: Path) -> Iterator[Screen]:
             if pages == 1 and image.mode != "P" and Image.getmodebase(image.mode) == "L":
                 raise Skipped("The picture has no colour, so it is not an elastogram.")
             lossy = jpeg or "jpeg" in str(image.info.get("compression", ""))
-            yield Screen(_rgb(ImageOps.exif_transpose(image)), frame, lossy=lossy)
+            yield Screen(to_rgb(ImageOps.exif_transpose(image)), frame, lossy=lossy)
 
 
-def _rgb(image: Image.Image) -> np.ndarray:
+def to_rgb(image: Image.Image) -> np.ndarray:
     if image.has_transparency_data:
         image = image.convert("RGBA")
         least, most = image.getchannel("A").getextrema()

@@ -1,0 +1,1 @@
+"""Elastography screens with known truth. Nothing here is shared with the code that measures them."""

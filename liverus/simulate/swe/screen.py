@@ -1,0 +1,129 @@
+"""A whole screen, and the truth behind it."""
+
+import io
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import binary_dilation, gaussian_filter
+
+from liverus.simulate.swe.furniture import backdrop, bar_rect, colours
+from liverus.simulate.swe.panel import Panels, bmode, lay_out
+from liverus.simulate.swe.spec import ScreenSpec
+from liverus.simulate.swe.stiffness import Stiffness, stiffness
+
+OUTLINE_GREY = 215
+CIRCLE_GREY = 255
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedScreen:
+    """The truth's arrays cover `crop`, the (rows, columns) of the screen around the box.
+
+    `kpa` is NaN in holes and outside `box`, and is not clipped to the scale. `artefact` includes the vessel.
+    `drawn` marks the operator's circle. Circles are (x, y, radius), rectangles (x, y, width, height).
+    """
+
+    spec: ScreenSpec
+    rgb: np.ndarray
+    panels: Panels
+    crop: tuple[slice, slice]
+    kpa: np.ndarray
+    box: np.ndarray
+    artefact: np.ndarray
+    drawn: np.ndarray
+    operator_circle: tuple[float, float, float] | None
+    bar: tuple[int, int, int, int] | None
+
+    @property
+    def pixel_mm(self) -> float:
+        return self.panels.pixel_mm
+
+    @property
+    def fill_in_percent(self) -> float:
+        return float(100 * np.isfinite(self.kpa[self.box & ~self.drawn]).mean())
+
+    @property
+    def tissue_kpa(self) -> float:
+        """The mean of the tissue that shows, without the artefact."""
+        tissue = self.kpa[np.isfinite(self.kpa) & ~self.artefact]
+        return float(tissue.mean()) if tissue.size else np.nan
+
+    def on_screen(self, truth: np.ndarray) -> np.ndarray:
+        """One of the truth's arrays at the size of the screen."""
+        whole = np.full(self.rgb.shape[:2], False if truth.dtype == bool else np.nan, truth.dtype)
+        whole[self.crop] = truth
+        return whole
+
+
+def simulate_screen(spec: ScreenSpec) -> SimulatedScreen:
+    panels = lay_out(spec)
+    truth = stiffness(spec, panels)
+    grey = bmode(panels, np.random.default_rng([spec.seed, 2, spec.moment]))
+    around = (truth.rows, truth.columns)
+    if spec.vessel:
+        grey[around] = grey[around] * (1 - 0.9 * gaussian_filter(truth.lumen.astype(np.float32), 1))
+    plain = np.asarray(Image.merge("RGB", [_tinted(grey, spec.tint * lean) for lean in (-0.5, 0, 0.5)]))
+    # Only what the backdrop shows, so that a whole cohort shares one.
+    looks = {name: getattr(spec, name) for name in ("size", "twin", "bar", "scale", "unit", "colormap")}
+    rgb = backdrop(replace(ScreenSpec(), **looks), panels).copy()
+
+    shown = np.sqrt(truth.kpa / 3) if spec.unit == "m/s" else truth.kpa
+    overlay = colours(spec.colormap, (shown - spec.scale[0]) / (spec.scale[1] - spec.scale[0]))
+    second = _reliability(truth) if spec.twin == "reliability" else None
+    drawn = _ring(truth)
+    outline = binary_dilation(truth.box, iterations=max(1, round(spec.size[1] / 700))) & ~truth.box
+    for origin, colour in ((panels.origin, overlay), (panels.second, second)):
+        if origin:
+            panel = rgb[origin[1] :, origin[0] :][: panels.height, : panels.width]
+            panel[:] = plain
+            part = panel[around]
+            if colour is not None:
+                blend = spec.opacity * colour + (1 - spec.opacity) * part
+                part[:] = np.where(np.isfinite(blend), blend.round(), part)
+            part[outline], part[drawn] = OUTLINE_GREY, CIRCLE_GREY
+
+    left, top = panels.origin[0] + truth.columns.start, panels.origin[1] + truth.rows.start
+    circle = truth.operator
+    return SimulatedScreen(
+        spec=spec,
+        rgb=_through_jpeg(rgb, spec.jpeg_quality) if spec.jpeg_quality else rgb,
+        panels=panels,
+        crop=(slice(top, top + truth.box.shape[0]), slice(left, left + truth.box.shape[1])),
+        kpa=truth.kpa,
+        box=truth.box,
+        artefact=truth.artefact,
+        drawn=drawn,
+        operator_circle=circle and (left + circle[0], top + circle[1], circle[2]),
+        bar=bar_rect(spec.size) if spec.bar else None,
+    )
+
+
+def _tinted(grey: np.ndarray, levels: float) -> Image.Image:
+    image = Image.fromarray(grey)
+    return image.point(lambda level: round(level + levels * min(level / 128, 1))) if levels else image
+
+
+def _reliability(truth: Stiffness) -> np.ndarray:
+    """High in good tissue, and falling towards holes and artefacts."""
+    good = (np.isfinite(truth.kpa) & ~truth.artefact) | ~truth.box
+    trust = 0.95 * gaussian_filter(good.astype(np.float32), 4)
+    return colours("reliability", np.where(truth.box, trust, np.nan))
+
+
+def _ring(truth: Stiffness) -> np.ndarray:
+    if not truth.operator:
+        return np.zeros_like(truth.box)
+    x, y, radius = truth.operator
+    rows, columns = np.indices(truth.box.shape)
+    return np.abs(np.hypot(columns - x, rows - y) - radius) < 0.75
+
+
+def jpeg(rgb: np.ndarray, quality: int, subsampling: str) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(rgb).save(buffer, "JPEG", quality=quality, subsampling=subsampling)
+    return buffer.getvalue()
+
+
+def _through_jpeg(rgb: np.ndarray, quality: int) -> np.ndarray:
+    return np.array(Image.open(io.BytesIO(jpeg(rgb, quality, "4:2:0"))))

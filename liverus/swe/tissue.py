@@ -1,0 +1,95 @@
+"""Which parts of a box are ordinary tissue, and how stiff that tissue typically is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from liverus.swe.cells import cell_sums, grown, local_mean, pixels_per_mm, to_pixels
+from liverus.swe.elastogram import Elastogram
+
+CELL_MM = 0.75
+SMOOTHING_CELLS = 1.5
+MARGIN_CELLS = 2.9
+# An artefact departs from the box's median by this many robust SDs, and by at least this factor.
+ARTEFACT_SDS = 3.0
+ARTEFACT_FACTOR = 1.2
+MAD_TO_SD = 1.4826
+# Saturation in less of the box than this is a hot spot; in more, it is the tissue.
+HOT_SPOT_SHARE = 0.3
+# Blood is nearly echo-free: below this share of the box's median grey level.
+VESSEL_BRIGHTNESS = 0.4
+DARKEST_TISSUE = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Tissue:
+    """Arrays are (row, column) over cells of `side` pixels. Sums are of kPa over `typical_kpa`, less 1."""
+
+    side: int
+    typical_kpa: float
+    box_pixels: np.ndarray
+    hole_pixels: np.ndarray
+    valid_pixels: np.ndarray
+    sums: np.ndarray
+    squares: np.ndarray
+    artefacts: np.ndarray
+    """Stiffness out of keeping with the box, hot spots and vessels."""
+    near_artefacts: np.ndarray
+    near_holes: np.ndarray
+
+
+def survey_tissue(elastogram: Elastogram) -> Tissue:
+    """`elastogram` has at least one valid pixel."""
+    side = _cell_side(elastogram.pixel_mm, elastogram.box)
+    valid = elastogram.valid
+    kpa = np.where(valid, elastogram.kpa, 0)
+    counts, sums = cell_sums(valid, side), cell_sums(kpa, side)
+    holes = cell_sums(elastogram.box & ~elastogram.annotations & ~valid, side)
+    measured = counts > 0
+    smooth = np.maximum(local_mean(sums, counts, SMOOTHING_CELLS), 1e-3)
+
+    artefacts = measured & _outliers(np.log(smooth), measured)
+    artefacts |= 2 * cell_sums(elastogram.vessels, side) > side**2
+    near_artefacts = grown(artefacts, MARGIN_CELLS)
+    ordinary = measured & ~near_artefacts
+    typical = float(np.median(smooth[ordinary if 2 * ordinary.sum() > measured.sum() else measured]))
+
+    # Hot spots count towards the typical value: leaving out a liver's stiffest tissue would read it low.
+    saturated = cell_sums(elastogram.saturated & valid, side)
+    if 0 < saturated.sum() < HOT_SPOT_SHARE * counts.sum():
+        artefacts |= local_mean(saturated, counts, SMOOTHING_CELLS) > 0.9
+        near_artefacts = grown(artefacts, MARGIN_CELLS)
+
+    departure = (kpa / np.float32(typical) - 1) * valid
+    return Tissue(
+        side=side,
+        typical_kpa=typical,
+        box_pixels=cell_sums(elastogram.box, side),
+        hole_pixels=holes,
+        valid_pixels=counts,
+        sums=sums / typical - counts,
+        squares=cell_sums(departure**2, side),
+        artefacts=artefacts,
+        near_artefacts=near_artefacts,
+        near_holes=grown(holes > 0.75 * side**2, MARGIN_CELLS),
+    )
+
+
+def find_vessels(bmode: np.ndarray, inside: np.ndarray, pixel_mm: float | None) -> np.ndarray:
+    """The echo-free pixels of `inside`, judged over about 2 mm so that dark speckle is not among them."""
+    side = _cell_side(pixel_mm, inside)
+    counts = cell_sums(inside, side)
+    grey = local_mean(cell_sums(bmode * inside, side), counts, SMOOTHING_CELLS)
+    typical = np.median(grey[counts > 0]) if counts.any() else 0
+    if typical < DARKEST_TISSUE:
+        return np.zeros_like(inside)
+    return to_pixels(grey < VESSEL_BRIGHTNESS * typical, side, inside.shape) & inside
+
+
+def _cell_side(pixel_mm: float | None, box: np.ndarray) -> int:
+    return max(1, min(round(CELL_MM * pixels_per_mm(pixel_mm, box)), min(box.shape) // 8))
+
+
+def _outliers(log_kpa: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    distance = np.abs(log_kpa - np.median(log_kpa[measured]))
+    return distance > max(ARTEFACT_SDS * MAD_TO_SD * np.median(distance[measured]), np.log(ARTEFACT_FACTOR))
