@@ -1,0 +1,139 @@
+"""AUROC and proportions, with intervals and tests that resample subjects.
+
+A statistic is an array of replicates: first the value in the cohort itself, then one for each resample.
+All methods share the resamples, so their differences are paired.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import brentq
+
+RESAMPLES = 2000
+Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """With its 95% interval."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+
+
+@dataclass(frozen=True)
+class Comparison:
+    difference: Estimate
+    p_value: float
+
+
+class Resampler:
+    """A bootstrap of subjects within each class."""
+
+    def __init__(self, positive: np.ndarray, seed: int) -> None:
+        self.positive = positive
+        self.counts = np.ones((1 + RESAMPLES, len(positive)))
+        random = np.random.default_rng(seed)
+        for members in (positive, ~positive):
+            size = int(members.sum())
+            self.counts[1:, members] = random.multinomial(size, np.full(size, 1 / size), RESAMPLES)
+
+    def auroc(
+        self, score: np.ndarray, subject: np.ndarray, fold: np.ndarray | None = None, one_each: bool = False
+    ) -> np.ndarray:
+        """The share of positive-negative pairs that `score` puts in order, ties counting half.
+
+        With `fold`, only pairs from one fold count, since two folds' models need not share a scale.
+        With `one_each`, the expected AUROC of one score drawn at random from each subject.
+        """
+        positive = self.positive
+        place = np.where(positive, np.cumsum(positive), np.cumsum(~positive))[subject] - 1
+        fold = np.zeros_like(subject) if fold is None else fold
+        wins, pairs = np.zeros((2, positive.sum(), (~positive).sum()))
+        for number in np.unique(fold):
+            cases, controls = (fold == number) & positive[subject], (fold == number) & ~positive[subject]
+            rivals, rival_places = score[controls], place[controls]
+            rivals_each = np.bincount(rival_places, minlength=wins.shape[1])
+            for case in np.unique(place[cases]):
+                own = np.sort(score[cases & (place == case)])
+                below = (np.searchsorted(own, rivals, "left") + np.searchsorted(own, rivals, "right")) / 2
+                wins[case] += np.bincount(rival_places, len(own) - below, wins.shape[1])
+                pairs[case] += len(own) * rivals_each
+        if one_each:
+            wins, pairs = wins / np.maximum(pairs, 1), np.minimum(pairs, 1)
+        rows, columns = self.counts[:, positive], self.counts[:, ~positive]
+        return _ratio(np.sum(rows @ wins * columns, axis=1), np.sum(rows @ pairs * columns, axis=1))
+
+    def auroc_estimate(self, replicates: np.ndarray, subject: np.ndarray) -> Estimate:
+        tested = self.positive[np.unique(subject)]
+        estimate = percentile_interval(replicates)
+        return _widened(estimate, _auroc_score_interval(estimate.value, tested.sum(), (~tested).sum()))
+
+    def share(self, hit: np.ndarray, subject: np.ndarray) -> Estimate:
+        """The proportion of `hit` that is true."""
+        if not len(hit):
+            return Estimate()
+        hits, trials = (np.bincount(subject, w, len(self.positive)) for w in (hit.astype(float), None))
+        estimate = percentile_interval(_ratio(self.counts @ hits, self.counts @ trials))
+        return _widened(estimate, _wilson_interval(estimate.value, np.count_nonzero(trials)))
+
+
+def percentile_interval(replicates: np.ndarray) -> Estimate:
+    if np.isnan(replicates[0]):
+        return Estimate()
+    low, high = np.nanpercentile(replicates[1:], (2.5, 97.5))
+    return Estimate(float(replicates[0]), float(low), float(high))
+
+
+def compare(replicates: np.ndarray, baseline: np.ndarray) -> Comparison:
+    """A two-sided test of the difference over its bootstrap standard deviation."""
+    difference = replicates - baseline
+    spread = float(np.nanstd(difference[1:], ddof=1))
+    if spread > 1e-12:
+        p_value = math.erfc(abs(difference[0]) / spread / math.sqrt(2))
+    else:
+        p_value = 1.0 if abs(difference[0]) < 1e-12 else math.nan
+    return Comparison(percentile_interval(difference), p_value)
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """Holm's adjustment for having made all of these tests."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1).tolist()
+
+
+def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return numerator / np.where(denominator > 0, denominator, np.nan)
+
+
+def _widened(estimate: Estimate, score_interval: tuple[float, float]) -> Estimate:
+    """At 0 and 1 the bootstrap collapses: twelve subjects in perfect order would give 1 to 1."""
+    if estimate.low > 1e-9 and estimate.high < 1 - 1e-9:
+        return estimate
+    low, high = min(estimate.low, score_interval[0]), max(estimate.high, score_interval[1])
+    return Estimate(estimate.value, max(float(low), 0.0), min(float(high), 1.0))
+
+
+def _wilson_interval(share: float, subjects: int) -> tuple[float, float]:
+    pull = Z_95**2 / subjects
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)
+
+
+def _auroc_score_interval(auroc: float, positives: int, negatives: int) -> tuple[float, float]:
+    """The areas from which `auroc` is within 1.96 of Hanley and McNeil's standard error (Newcombe 2006)."""
+    if math.isnan(auroc):
+        return math.nan, math.nan
+    others = (positives + negatives) / 2 - 1
+
+    def excess(area: float) -> float:
+        spread = 1 + others * ((1 - area) / (2 - area) + area / (1 + area))
+        return (area - auroc) ** 2 - Z_95**2 * area * (1 - area) * spread / (positives * negatives)
+
+    inside = min(max(auroc, 1e-9), 1 - 1e-9)
+    low = brentq(excess, 0, inside) if auroc > 1e-9 else 0.0
+    return low, brentq(excess, inside, 1) if auroc < 1 - 1e-9 else 1.0
