@@ -1,0 +1,94 @@
+"""Reading a colour bar: its exact ends and its colours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from liverus.errors import LiverusError
+from liverus.swe.decode.bar_search import is_upright, lengthwise, middle_line
+from liverus.swe.decode.colour import chroma, luma
+from liverus.swe.decode.palette import COLORMAPS, POSITIONS, Palette, colormap_at, named_palette
+from liverus.swe.shapes import Rect
+
+_SPOILT = 3  # Pixels at each end into which JPEG and rescaling mix the background.
+_SAME_COLORMAP = 4.5  # RMS levels.
+
+
+@dataclass(frozen=True, eq=False)
+class Bar:
+    rect: Rect
+    palette: Palette
+
+
+def read_bar(rgb: np.ndarray, rect: Rect, find_ends: bool) -> Bar:
+    """With `find_ends`, `rect` need only cover the vivid part of the bar."""
+    upright = is_upright(rect)
+    if rect.clipped(rgb.shape) != rect or max(rect.shape) < 4 * _SPOILT or min(rect.shape) < 1:
+        raise LiverusError("The colour bar is too short or lies outside the picture: correct its place.")
+    start, length = (rect.y, rect.height) if upright else (rect.x, rect.width)
+    margin = length // 6 + 8 if find_ends else 0
+    low, high = max(start - margin, 0), min(start + length + margin, rgb.shape[0 if upright else 1])
+    line = middle_line(lengthwise(rgb, _spanning(rect, low, high), upright))
+    first, last = 0.0, line.shape[1] - 1.0
+    if find_ends:
+        inset = min(length // 4, 8)
+        amplitude = np.abs(chroma(line))
+        first = last - _last_pixel(amplitude[::-1], high - 1 - start - inset)
+        last = _last_pixel(amplitude, start - low + length - 1 - inset)
+    found = _spanning(rect, low + round(first), low + round(last) + 1)
+    if upright:
+        line, first, last = line[:, ::-1], line.shape[1] - 1 - last, line.shape[1] - 1 - first
+    return Bar(found, _known_palette(line, first, last) or _own_palette(line, first, last))
+
+
+def _spanning(rect: Rect, low: int, high: int) -> Rect:
+    if is_upright(rect):
+        return Rect(rect.x, low, rect.width, high - low)
+    return Rect(low, rect.y, high - low, rect.height)
+
+
+def _last_pixel(amplitude: np.ndarray, inside: int) -> float:
+    """Half a pixel short of where the amplitude falls to half of what the bar's trend would give."""
+    amplitude = np.append(amplitude, 0)
+    for index in range(inside, amplitude.size):
+        recent = amplitude[max(index - _SPOILT - 4, 0) : max(index - _SPOILT + 1, 2)]
+        trend = min((recent[-1] - recent[0]) / (recent.size - 1), 0)
+        half = max((recent[-1] + trend * _SPOILT) / 2, 12)
+        if amplitude[index] < half and amplitude[index : index + 4].max() < 1.3 * half:
+            fall = max(amplitude[index - 1] - amplitude[index], 1)
+            return index - 0.5 - float(np.clip((half - amplitude[index]) / fall, 0, 1))
+    return amplitude.size - 2.0
+
+
+def _known_palette(line: np.ndarray, first: float, last: float) -> Palette | None:
+    """A standard colormap that the bar equals but for noise, which it then need not carry into the values."""
+    pixels = np.arange(round(first) + _SPOILT, round(last) - _SPOILT + 1)
+    pixels = pixels[:: pixels.size // 64 + 1]
+    seen_luma, seen_chroma = luma(line[:, pixels]), chroma(line[:, pixels])
+    slack = np.linspace(-1.2, 1.2, 7) * max((last - first) / 200, 1)
+    starts, ends = first + slack[:, None, None], last + slack[None, :, None]
+    positions = ((pixels - starts) / (ends - starts)).reshape(-1, pixels.size)
+    flipped = bool(line[0, pixels[0]] > line[0, pixels[-1]])
+    misfits = {}
+    for name in COLORMAPS:
+        ideal = colormap_at(name, 1 - positions if flipped else positions)
+        # JPEG keeps luma far better than the chroma of so narrow a thing.
+        squares = (luma(ideal) - seen_luma) ** 2 + 0.1 * np.abs(chroma(ideal) - seen_chroma) ** 2
+        misfits[name] = np.sqrt(squares.mean(axis=1).min())
+    name = min(misfits, key=misfits.__getitem__)
+    noise = 2 * np.median(np.abs(np.diff(line[:, round(first) : round(last) + 1], 2, axis=1)))
+    return named_palette(name, flipped) if misfits[name] < _SAME_COLORMAP + noise / 2 else None
+
+
+def _own_palette(line: np.ndarray, first: float, last: float) -> Palette:
+    """Local straight-line fits, which smooth the noise and carry the trend through the spoilt ends."""
+    pixels = np.arange(round(first) + _SPOILT - 1, round(last) - _SPOILT + 2)
+    places = first + POSITIONS * (last - first)
+    width = max((last - first) / 100, 1.0)
+    # Near the ends the fit leans on more pixels, since it has to reach beyond them.
+    widths = width + np.maximum(3 * width + _SPOILT - np.minimum(places - first, last - places), 0) / 2
+    apart = pixels - places[:, None]
+    weights = np.exp(-0.5 * (apart / widths[:, None]) ** 2)
+    sum0, sum1, sum2 = ((weights * apart**power).sum(axis=1, keepdims=True) for power in range(3))
+    kernel = weights * (sum2 - apart * sum1) / (sum0 * sum2 - sum1**2)
+    return Palette((line[:, pixels] @ kernel.T).clip(0, 255))

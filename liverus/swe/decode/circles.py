@@ -1,0 +1,103 @@
+"""The circles that the operator drew, solid or dotted, in any colour."""
+
+import numpy as np
+
+from liverus.swe.decode.masks import grow
+from liverus.swe.shapes import Circle, Rect
+
+_SMALLEST_RADIUS = 7.0  # Below this it is a letter.
+_FAINTEST_LINE = 24
+_TRIALS = 1500
+_MOST_CIRCLES = 6
+# A fixed draw, so that a screen always gives the same circles.
+_PICKS = np.random.default_rng(0).random((3, _TRIALS))
+_COARSE_TURN = np.exp(2j * np.pi * np.arange(16) / 16).astype(np.complex64)
+
+
+def find_circles(strength: np.ndarray, inside: np.ndarray, rect: Rect) -> list[Circle]:
+    """Try circles through three line pixels each, and keep those that line pixels follow all the way round.
+
+    `strength` (see `line_strength`) and `inside`, the box less its outline, cover `rect`.
+    """
+    sample = strength[::2, ::2][inside[::2, ::2]]
+    if not sample.size:
+        return []
+    lines = inside & (strength > max(_FAINTEST_LINE, 2.5 * np.percentile(sample, 80)))
+    circles: list[Circle] = []
+    left = lines.copy()
+    while len(circles) < _MOST_CIRCLES:
+        rows, columns = np.nonzero(left)
+        points = (columns + 1j * rows).astype(np.complex64)
+        found = _best_circle(points, lines, grow(left, 1), inside) if points.size >= 12 else None
+        if found is None:
+            break
+        centre, radius = found
+        on = np.abs(np.abs(points - centre) - radius) < 3
+        left[rows[on], columns[on]] = False
+        circles.append(
+            Circle(round(rect.x + centre.real, 2), round(rect.y + centre.imag, 2), round(radius, 2))
+        )
+    return circles
+
+
+def ring_mask(circle: Circle, rect: Rect, reach: float) -> np.ndarray:
+    inner = Circle(circle.x, circle.y, max(circle.radius - reach, 0.1))
+    return Circle(circle.x, circle.y, circle.radius + reach).mask(rect) & ~inner.mask(rect)
+
+
+def _at(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
+    rows = (points.imag + 0.5).astype(np.intp).clip(0, mask.shape[0] - 1)
+    return mask.take(rows * mask.shape[1] + (points.real + 0.5).astype(np.intp).clip(0, mask.shape[1] - 1))
+
+
+def _best_circle(
+    points: np.ndarray, lines: np.ndarray, near_lines: np.ndarray, inside: np.ndarray
+) -> tuple[complex, float] | None:
+    # Points come row by row. Every other trial takes them from a band of rows, which favours small circles.
+    picks = _PICKS.copy()
+    picks[1:, ::2] = (picks[0, ::2] + 0.3 * picks[1:, ::2]) % 1
+    first, second, third = points[(picks * points.size).astype(int)]
+    b, c = second - first, third - first
+    twice_area = (b.conj() * c).imag
+    twice_area[twice_area == 0] = 1e-3
+    to_centre = 1j * (b * np.abs(c) ** 2 - c * np.abs(b) ** 2) / (2 * twice_area)
+    radii = np.abs(to_centre)
+    likely = (radii >= _SMALLEST_RADIUS) & (radii < 0.6 * min(lines.shape))
+    centres, radii = (first + to_centre)[likely], radii[likely]
+    hits = _at(near_lines, centres[:, None] + radii[:, None] * _COARSE_TURN).sum(axis=1)
+    for index in np.argsort(-hits, kind="stable")[:6]:
+        if hits[index] < _COARSE_TURN.size // 2:
+            break
+        centre, radius = complex(centres[index]), float(radii[index])
+        for tolerance in (3.0, 2.0, 2.0):
+            centre, radius = _fitted(points[np.abs(np.abs(points - centre) - radius) < tolerance], centre)
+        if radius >= _SMALLEST_RADIUS and _goes_round(centre, radius, lines, inside):
+            return centre, radius
+    return None
+
+
+def _fitted(points: np.ndarray, near: complex) -> tuple[complex, float]:
+    """Kasa's linear least-squares circle."""
+    if points.size < 8:
+        return near, 0.0
+    offsets = points - near
+    design = np.column_stack([2 * offsets.real, 2 * offsets.imag, np.ones(points.size)])
+    x, y, rest = np.linalg.lstsq(design, np.abs(offsets) ** 2)[0].tolist()
+    return near + complex(x, y), max(rest + x * x + y * y, 0) ** 0.5
+
+
+def _goes_round(centre: complex, radius: float, lines: np.ndarray, inside: np.ndarray) -> bool:
+    """Line pixels lie in most arcs, each long enough to hold a dot, and in few of the arcs beside them."""
+    arcs = int(np.clip(2 * np.pi * radius / 8, 10, 36))
+    steps = int(2 * np.pi * radius / arcs) + 1
+    turn = np.exp(2j * np.pi * np.arange(arcs * steps) / (arcs * steps)).reshape(arcs, steps)
+    seen = _at(inside, centre + radius * turn).all(axis=1)
+    if seen.mean() < 0.6:
+        return False
+
+    def covered(radius: float) -> float:
+        ring = centre + (radius + np.array([-0.5, 0.5]))[:, None, None] * turn[seen]
+        return float(_at(lines, ring).any(axis=(0, 2)).mean())
+
+    on = covered(radius)
+    return on >= 0.8 and on - max(covered(radius - 4), covered(radius + 4)) >= 0.45

@@ -1,0 +1,88 @@
+"""Colour arithmetic. Colours are planes: their first axis is red, green, blue, in levels of 0 to 255.
+
+Chroma is the part of a colour orthogonal to grey, which blending with B-mode only scales. It is held as a
+complex number, so that its angle is the hue and its magnitude the amplitude.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from liverus.swe.shapes import Rect
+
+FAINTEST_COLOUR = 18.0  # Under half the amplitude of dark blue at the lowest usual opacity.
+_TINT_LEVELS = np.arange(8, 256, 16)
+_TINT_TOLERANCE = 9.0
+_FEWEST_TINT_SAMPLES = 20
+
+
+def planes(rgb: np.ndarray, rect: Rect | None = None) -> np.ndarray:
+    """(3, row, column) from (row, column, 3). Where `rect` leaves the picture, the edge is repeated."""
+    if rect is None:
+        return np.ascontiguousarray(np.moveaxis(rgb, -1, 0))
+    if rect.clipped(rgb.shape) == rect:
+        return planes(rgb[rect.slices])
+    rows = np.arange(rect.y, rect.bottom).clip(0, rgb.shape[0] - 1)
+    return planes(rgb[rows][:, np.arange(rect.x, rect.right).clip(0, rgb.shape[1] - 1)])
+
+
+def luma(colour: np.ndarray) -> np.ndarray:
+    """JPEG's brightness, which it stores at full resolution."""
+    return colour[0] * np.float32(0.299) + colour[1] * np.float32(0.587) + colour[2] * np.float32(0.114)
+
+
+def chroma(colour: np.ndarray) -> np.ndarray:
+    red, green, blue = colour.astype(np.float32, copy=False)
+    result = np.empty(red.shape, np.complex64)
+    result.real = (2 * red - green - blue) * 6**-0.5
+    result.imag = (green - blue) * 2**-0.5
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class Tint:
+    """The chroma of plain B-mode for each of the 256 levels of luma."""
+
+    table: np.ndarray
+
+    def at(self, level: np.ndarray) -> np.ndarray:
+        return self.table.take(level.astype(np.intp), mode="clip")
+
+    def colourfulness(self, colour: np.ndarray) -> np.ndarray:
+        """How far each colour is from plain B-mode of its brightness."""
+        return np.abs(chroma(colour) - self.at(luma(colour)))
+
+
+def find_tint(colour: np.ndarray) -> Tint:
+    """Start at the commonest colour of speckle and follow it to darker and brighter levels."""
+    level = luma(colour)
+    step = np.abs(np.diff(level, axis=0))
+    speckle = np.flatnonzero((step > 1.5) & (step < 60) & (level[:-1] > 16))
+    speckle = speckle[:: speckle.size // 4000 + 1]
+    if speckle.size < _FEWEST_TINT_SAMPLES:
+        return Tint(np.zeros(256, np.complex64))
+    level, hues = level.ravel()[speckle], chroma(colour.reshape(3, -1)[:, speckle])
+    ratio = _commonest(hues / level)
+    band = (level // 16).astype(int)
+    start = int(np.bincount(band[np.abs(hues - ratio * level) < _TINT_TOLERANCE], minlength=1).argmax())
+    found = np.zeros(_TINT_LEVELS.size, complex)
+    for bands in (range(start, -1, -1), range(start, found.size)):
+        slope = ratio
+        for index in bands:
+            near = hues[band == index]
+            found[index] = slope * _TINT_LEVELS[index]
+            near = near[np.abs(near - found[index]) < _TINT_TOLERANCE]
+            if near.size >= _FEWEST_TINT_SAMPLES:
+                middle = near.size // 2
+                found[index] = complex(np.sort(near.real)[middle], np.sort(near.imag)[middle])
+                slope = found[index] / _TINT_LEVELS[index]
+    return Tint(np.interp(np.arange(256), [0, *_TINT_LEVELS], [0, *found]).astype(np.complex64))
+
+
+def _commonest(ratios: np.ndarray) -> complex:
+    """The mode of chroma over luma, or 0 if plain grey is common too: a large box is not the background."""
+    cells = np.round(ratios[np.abs(ratios) < 1] * 16)
+    if not cells.size or np.mean(np.abs(ratios) < 0.04) > 0.3:
+        return 0j
+    values, counts = np.unique(cells, return_counts=True)
+    return complex(values[counts.argmax()]) / 16

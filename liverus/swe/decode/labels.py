@@ -1,0 +1,130 @@
+"""Cutting the bar's printed labels out of a screen, and nothing else: no header, no read-outs, no B-mode."""
+
+import numpy as np
+from scipy import ndimage
+
+from liverus.swe.decode.bar import Bar
+from liverus.swe.decode.bar_search import is_upright
+from liverus.swe.decode.colour import luma, planes
+from liverus.swe.decode.masks import grow, sweep, without_thin
+from liverus.swe.legend import Legend
+from liverus.swe.shapes import Rect
+
+_FAINTEST_TEXT = 60
+_SMALLEST_TEXT = 5
+# In heights of the text:
+_LONGEST_LABEL = 11.0
+_LONGEST_UNIT = 4.5
+_FARTHEST = 2.6
+
+
+def label_zone(bar: Rect, shape: tuple[int, ...]) -> Rect:
+    """Wide enough to see where a line of text near the bar ends."""
+    across = max(shape[:2]) // 7 + 40
+    return Rect(bar.x - across, bar.y - across // 2, bar.width + 2 * across, bar.height + across).clipped(
+        shape
+    )
+
+
+def read_legend(rgb: np.ndarray, bar: Bar) -> Legend:
+    zone = label_zone(bar.rect, rgb.shape)
+    level = luma(planes(rgb, zone)).astype(np.uint8)
+    own = bar.rect.shifted(-zone.x, -zone.y)
+    bars = _with_grey_bar(level, own)
+    ink = level - without_thin(level, max(max(rgb.shape[:2]) // 400, 2))
+    ink[bars.grown(1).clipped(ink.shape).slices] = 0
+    near = bars.grown(max(rgb.shape[:2]) // 30 + 10).clipped(ink.shape).slices
+    strokes = np.zeros(ink.shape, bool)
+    if ink[near].max() >= _FAINTEST_TEXT:
+        # Text is the brightest of the thin things, which tells it from speckle behind it.
+        thin = ink[near] >= 0.6 * ink[near].max()
+        white, ground = np.percentile(level[near][thin], 75), np.median(level[near])
+        strokes = (level > ground + 0.5 * (white - ground)) & (ink > 0.35 * (white - ground))
+    kept = np.zeros(ink.shape, bool)
+    for label in _labels(_lines_of_text(strokes), bars, is_upright(own)):
+        kept[label.slices] = True
+    kept = grow(kept & strokes, 1) & (ink > 0)
+    picture = np.zeros((*level.shape, 3), np.uint8)
+    picture[kept] = level[kept, None]
+    colours = bar.palette.colours
+    along = np.linspace(0, colours.shape[1] - 1, max(own.shape)).round().astype(int)
+    picture[own.slices] = colours.T[along[::-1], None] if is_upright(own) else colours.T[along]
+    kept[own.slices] = True
+    return Legend(np.pad(picture[Rect.around(kept).slices], ((3, 3), (3, 3), (0, 0))))
+
+
+def _with_grey_bar(level: np.ndarray, bar: Rect) -> Rect:
+    """The bar with any frame and grey bar beside it: bright lines that run smoothly along it."""
+    upright = is_upright(bar)
+    lines = level[bar.y : bar.bottom].T if upright else level[:, bar.x : bar.right]
+    start, stop = (bar.x, bar.right) if upright else (bar.y, bar.bottom)
+    steps = np.abs(np.diff(lines.astype(np.int16), axis=1))
+    smooth = (np.mean(lines > 40, axis=1) > 0.45) & (steps.mean(axis=1) < 1.5 + 400 / lines.shape[1])
+    smooth &= np.percentile(lines, 90, axis=1) > 110
+    smooth[start:stop] = True
+    joined, _ = ndimage.label(sweep(smooth, 3, 0, np.maximum))
+    first, last = np.flatnonzero(smooth & (joined == joined[start]))[[0, -1]].tolist()
+    widest = 3 * max(stop - start, 12)
+    first, last = (start if start - first > widest else first), (stop - 1 if last - stop > widest else last)
+    if upright:
+        return Rect(first, bar.y, last + 1 - first, bar.height)
+    return Rect(bar.x, first, bar.width, last + 1 - first)
+
+
+def _lines_of_text(strokes: np.ndarray) -> list[Rect]:
+    """Glyphs on the same rows, joined across gaps up to a wide space."""
+    labels, _ = ndimage.label(strokes, np.ones((3, 3)))
+    glyphs = [
+        Rect(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
+        for rows, columns in ndimage.find_objects(labels)
+        if _SMALLEST_TEXT <= rows.stop - rows.start < strokes.shape[0] / 4
+    ]
+    lines: list[Rect] = []
+    for glyph in sorted(glyphs, key=lambda glyph: glyph.x):
+        for index, line in enumerate(lines):
+            shared = min(line.bottom, glyph.bottom) - max(line.y, glyph.y)
+            height = max(line.height, glyph.height)
+            if shared > 0.6 * min(line.height, glyph.height) and glyph.x - line.right <= 1.1 * height:
+                y, right = min(line.y, glyph.y), max(line.right, glyph.right)
+                lines[index] = Rect(line.x, y, right - line.x, max(line.bottom, glyph.bottom) - y)
+                break
+        else:
+            lines.append(glyph)
+    return [line for line in lines if line.width > 2]
+
+
+def _gaps(one: Rect, other: Rect) -> tuple[int, int]:
+    """Between two rectangles, across and down."""
+    return max(one.x - other.right, other.x - one.right, 0), max(
+        one.y - other.bottom, other.y - one.bottom, 0
+    )
+
+
+def _labels(lines: list[Rect], bar: Rect, upright: bool) -> list[Rect]:
+    """The line nearest each end on each side, and short lines that stand beside the bar or next to those."""
+    lines = [line for line in lines if line.width <= _LONGEST_LABEL * line.height]
+    ends = (
+        [Rect(bar.x, y, bar.width, 0) for y in (bar.y, bar.bottom)]
+        if upright
+        else [Rect(x, bar.y, 0, bar.height) for x in (bar.x, bar.right)]
+    )
+    labels = []
+    for end in ends:
+        near = [
+            line
+            for line in lines
+            if _gaps(line, end)[0] <= _FARTHEST * line.height and _gaps(line, end)[1] <= 1.7 * line.height
+        ]
+        labels += sorted(near, key=lambda line: (np.hypot(*_gaps(line, end)), line.y, line.x))[:1]
+        labels += [line for line in near if line.width <= _LONGEST_UNIT * line.height]
+    short = [line for line in lines if line.width <= _LONGEST_UNIT * line.height]
+    beside = [line for line in short if max(_gaps(line, bar)) <= 1.5 * line.height]
+    stacked = [
+        line
+        for line in short
+        for anchor in [*labels, *ends]
+        if _gaps(line, anchor)[0] <= line.height
+        and _gaps(line, anchor)[1] <= (1.3 if anchor.area else 2.6) * line.height
+        and _gaps(line, bar)[0] <= _FARTHEST * line.height
+    ]
+    return labels + beside + stacked

@@ -1,0 +1,165 @@
+"""The box's true outline: two straight sides, and a top and bottom that are straight or arcs about the apex."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from liverus.swe.decode.colour import FAINTEST_COLOUR, Tint, planes
+from liverus.swe.decode.masks import grow, without_thin
+from liverus.swe.decode.sides import DRAWN, SAMPLES, Lines, Side, fit_side
+from liverus.swe.decode.twin import Shift
+from liverus.swe.shapes import Rect
+
+_STEEPEST = 0.85  # A side's slope: 40 degrees from the vertical.
+_BENDS = np.array([1, 0, 0.9, 1.1, 0.8, 1.25, 0.65, 1.5, 0.5])  # 1 is at right angles to both sides.
+_NEAR = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    left: Side
+    right: Side
+    top: Side
+    bottom: Side
+
+    @property
+    def sides(self) -> tuple[Side, Side, Side, Side]:
+        return self.left, self.right, self.top, self.bottom
+
+    @property
+    def drawn(self) -> bool:
+        return all(side.drawn for side in self.sides)
+
+    def corners(self, around: Rect) -> np.ndarray:
+        """[left or right, top or bottom, x or y]."""
+        corners = np.empty((2, 2, 2))
+        for i, side in enumerate((self.left, self.right)):
+            for j, end in enumerate((self.top, self.bottom)):
+                y = around.y + around.height / 2
+                for _ in range(4):
+                    y = float(np.clip(end.at(float(side.at(y))), -1e4, 1e5))
+                corners[i, j] = side.at(y), y
+        return corners
+
+    def bounds(self, around: Rect) -> Rect:
+        corners = self.corners(around)
+        top, bottom = (end.at(np.linspace(*corners[:, j, 0], 9)) for j, end in enumerate(self.sides[2:]))
+        x, y = int(corners[..., 0].min()), int(top.min())
+        return Rect(x, y, int(corners[..., 0].max()) + 2 - x, int(bottom.max()) + 2 - y)
+
+    def masks(self, rect: Rect, line_reach: float) -> tuple[np.ndarray, np.ndarray]:
+        """The inside of the box, and the part of it that the drawn line covers."""
+        y, x = np.arange(rect.y, rect.bottom)[:, None], np.arange(rect.x, rect.right)
+
+        def inside(inset: float) -> np.ndarray:
+            left, right, top, bottom = (inset * side.drawn for side in self.sides)
+            across = (x > self.left.at(y) + left) & (x < self.right.at(y) - right)
+            return across & (y > self.top.at(x) + top) & (y < self.bottom.at(x) - bottom)
+
+        box = inside(-0.5)
+        return box, box & ~inside(line_reach)
+
+
+def line_reach(shape: tuple[int, ...]) -> int:
+    """More than half the width of the lines that scanners draw on a screen of this size."""
+    return max(round(max(shape[:2]) / 520), 2)
+
+
+def find_outline(rgb: np.ndarray, patch: Rect, tint: Tint, twin: Shift | None) -> Outline | None:
+    """`patch` holds the colour. None if there is too little of it to start from."""
+    amplitude = tint.colourfulness(planes(rgb, patch))
+    solid = without_thin(amplitude > np.maximum(FAINTEST_COLOUR, 0.4 * grow(amplitude, 2)), 1)
+    if min(Rect.around(solid).shape) < 8:
+        return None
+    dx, dy = (round(twin[0]), round(twin[1])) if twin else (0, 0)
+    search = _Search(
+        Lines(rgb, (dy, dx) if twin else None, line_reach(rgb.shape)),
+        Lines(rgb.swapaxes(0, 1), (dx, dy) if twin else None, line_reach(rgb.shape)),
+        solid,
+        patch,
+    )
+    colour = Rect.around(solid).shifted(patch.x, patch.y)
+    near = search.fit(colour.y, colour.bottom, _NEAR, _NEAR)
+    if near.drawn and search.is_closed(near):
+        return near
+    # Poor fill leaves the drawn line far from the colour. The twin's own line is farther still.
+    far = max(*patch.shape, max(rgb.shape[:2]) // 4)
+    across = min(far, max((abs(dx) - patch.width) * 2 // 3, _NEAR)) if abs(dx) > abs(dy) else far
+    down = min(far, max((abs(dy) - patch.height) * 2 // 3, _NEAR)) if abs(dy) > abs(dx) else far
+    wide = search.fit(colour.y, colour.bottom, across, down)
+    if wide.left.drawn and wide.right.drawn:
+        ends = wide.corners(patch)[..., 1]
+        top, bottom = min(int(ends[:, 0].max()), colour.y), max(int(ends[:, 1].min()), colour.bottom)
+        if bottom - top > 1.15 * colour.height:
+            wide = search.fit(top, bottom, across, down)
+    return wide if search.is_closed(wide) else near
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    upright: Lines
+    level: Lines
+    solid: np.ndarray
+    patch: Rect
+
+    def fit(self, top: int, bottom: int, across: int, down: int) -> Outline:
+        """The sides between two rows, then the ends between the sides."""
+        rows = _samples(top, bottom - 1)
+        count = min(int(_STEEPEST * (bottom - top) / 2), 90)
+        slopes = np.array(sorted(np.linspace(-_STEEPEST, _STEEPEST, 2 * count + 1), key=abs))
+        curves = np.column_stack([slopes, -slopes * rows.mean()])
+        left, right = (
+            fit_side(self.upright, rows, self._edge(rows, outward, True), curves, outward, across)
+            for outward in (-1, 1)
+        )
+        return Outline(
+            left, right, self._end(left, right, top, -1, down), self._end(left, right, bottom, 1, down)
+        )
+
+    def _end(self, left: Side, right: Side, row: int, outward: int, reach: int) -> Side:
+        start = float(left.at(row))
+        width = max(float(right.at(row)) - start, 8)
+        middle, columns = start + width / 2, _samples(start, start + width)
+        tilt, bend = -(left.curve[0] + right.curve[0]) / 2, (left.curve[0] - right.curve[0]) / (2 * width)
+        curves = np.outer(_BENDS, [bend, tilt - 2 * bend * middle, (bend * middle - tilt) * middle])
+        bonus = None
+        if reach > _NEAR:
+            # Bright layers of tissue look like a top or bottom too, but only the true one ends the sides.
+            beyond = row + outward * np.arange(0, reach, 3)
+            shown = (self.upright.shown(left, beyond) + self.upright.shown(right, beyond)) / 2
+            bonus = np.repeat(np.cumsum(shown - DRAWN) * 6 / width, 3)
+        edge = self._edge(columns, outward, False)
+        return fit_side(self.level, columns, edge, curves, outward, reach, bonus, row)
+
+    def _edge(self, along: np.ndarray, outward: int, upright: bool) -> np.ndarray:
+        """The outermost coloured pixel in each of these rows or columns."""
+        solid, start, origin = (
+            (self.solid, self.patch.y, self.patch.x)
+            if upright
+            else (self.solid.T, self.patch.x, self.patch.y)
+        )
+        index = along - start
+        lines = solid[index.clip(0, len(solid) - 1)] & ((index >= 0) & (index < len(solid)))[:, None]
+        if not lines.any():
+            lines[len(lines) // 2] = solid.any(axis=0)
+        places = lines.argmax(axis=1) if outward < 0 else lines.shape[1] - 1 - lines[:, ::-1].argmax(axis=1)
+        return np.where(lines.any(axis=1), places + origin, np.nan)
+
+    def is_closed(self, outline: Outline) -> bool:
+        """Whether lines run from corner to corner, but for one side that may be faint where colour marks it."""
+        corners = outline.corners(self.patch)
+        spans = corners[0, :, 1], corners[1, :, 1], corners[:, 0, 0], corners[:, 1, 0]
+        missing = [
+            side
+            for side, lines, span in zip(
+                outline.sides, (self.upright, self.upright, self.level, self.level), spans, strict=True
+            )
+            if not side.drawn or lines.shown(side, _samples(*span)).mean() < DRAWN
+        ]
+        return len(missing) <= 1 and all(side.contact > 0.3 for side in missing)
+
+
+def _samples(first: float, last: float) -> np.ndarray:
+    """Whole numbers between two corners, clear of both."""
+    inset = 0.04 * (last - first)
+    return np.unique(np.linspace(first + inset, last - inset, SAMPLES).round().astype(int))

@@ -1,0 +1,73 @@
+"""Which coloured patch is the elastogram, if any is."""
+
+import numpy as np
+
+from liverus.errors import Rejected, Skipped
+from liverus.swe.decode.bar_search import Strip
+from liverus.swe.decode.colour import chroma
+from liverus.swe.decode.patches import Patch
+from liverus.swe.decode.twin import Shift
+from liverus.swe.shapes import Rect
+
+DOPPLER = "This is a Doppler or other colour image, not a shear wave elastogram."
+_SAME_HUE = np.radians(12)
+_RIVAL = 0.3  # A patch with this share of the largest one's colour may be a panel too.
+
+
+def share_on(patch: Patch, bar_chromas: np.ndarray) -> float:
+    """The share of the patch whose hues occur on a bar."""
+    hues = np.angle(bar_chromas[np.abs(bar_chromas) > 25])
+    sample = np.angle(patch.chromas[:: patch.chromas.size // 300 + 1])
+    return float(np.mean((np.cos(sample[:, None] - hues) > np.cos(_SAME_HUE)).any(axis=1)))
+
+
+def looks_like_flow(patch: Patch) -> bool:
+    """Vivid, ragged and without green, through which a rainbow must pass between its blue and its red."""
+    hues = np.degrees(np.angle(patch.chromas))
+    green, warm = np.mean((hues > 75) & (hues < 165)), np.mean((hues > -30) & (hues <= 75))
+    return bool(green < 0.02 and warm > 0.1)
+
+
+def choose_patch(patches: list[Patch], bar: Rect | None, others: list[Strip]) -> Patch:
+    """The largest patch, unless it is the reliability map that one of the `others` bars belongs to."""
+    rivals = [patch for patch in patches if patch.chromas.size >= _RIVAL * patches[0].chromas.size]
+    if not others:
+        return patches[0]
+    foreign = [patch for patch in patches if _fits_any(patch, others)]
+    if bar is None:
+        if len(foreign) == len(patches) or all(patch in foreign for patch in rivals):
+            raise Skipped(DOPPLER)
+        return next(patch for patch in rivals if patch not in foreign)
+    own = [patch for patch in patches if patch not in foreign]
+    if own and own[0].chromas.size >= 0.05 * patches[0].chromas.size:
+        return own[0]
+    # The colours suit both bars, so go by place: panels lie in the same order as their bars.
+    towards = _centre(bar) - _centre(others[0].rect)
+    return max(rivals, key=lambda patch: (_centre(patch.rect) * towards.conjugate()).real)
+
+
+def check_panel(patch: Patch, twin: Shift | None, bar: Rect | None, others: list[Strip]) -> None:
+    """Refuse a patch in the colours of another bar unless its place shows that it is the elastogram."""
+    if bar is None or twin is None or not _fits_any(patch, others):
+        return
+    towards, shift = _centre(bar) - _centre(others[0].rect), complex(*twin)
+    if (towards * shift.conjugate()).real > 0.3 * abs(shift) ** 2:
+        raise Rejected("Only the reliability map has colour: the stiffness box is empty.")
+
+
+def second_elastogram(patch: Patch, patches: list[Patch], box: Rect, others: list[Strip]) -> bool:
+    """Whether a patch of like size lies outside the box, with no other bar to explain it."""
+    return any(
+        other.chromas.size >= _RIVAL * patch.chromas.size
+        and not other.rect.intersection(box).area
+        and not _fits_any(other, others)
+        for other in patches
+    )
+
+
+def _fits_any(patch: Patch, strips: list[Strip]) -> bool:
+    return bool(strips) and share_on(patch, chroma(np.hstack([strip.colours for strip in strips]))) > 0.9
+
+
+def _centre(rect: Rect) -> complex:
+    return complex(rect.x + rect.width / 2, rect.y + rect.height / 2)

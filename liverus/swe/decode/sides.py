@@ -1,0 +1,130 @@
+"""One side of the box: the drawn line that encloses the colour, or else the colour's own edge.
+
+Here `along` runs with the side and `across` over it: (y, x) for left and right, (x, y) for top and bottom.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from liverus.swe.decode.masks import sweep
+
+SAMPLES = 40
+DRAWN = 0.45  # The share of a side along which a line must show.
+_DOTS = np.array([-2, -1, 0, 2])  # Looking at these neighbours closes the gaps of a dotted line.
+_OVERLAP = 4  # Pixels by which colour may spill over a line's middle.
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """`curve` is the polynomial from along to across. `contact` is the share of it that colour reaches."""
+
+    curve: np.ndarray
+    drawn: bool
+    contact: float
+
+    def at(self, along: np.ndarray | float) -> np.ndarray:
+        return np.polyval(self.curve, along)
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Evidence of thin bright lines in a picture (along, across, 3) and, `twin` away from there, its twin."""
+
+    picture: np.ndarray
+    twin: tuple[int, int] | None
+    reach: int
+
+    def strength(self, along: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
+        """(along, count): by how many levels the pixels from `starts` on outshine both their neighbours."""
+        rows = (along[:, None] + _DOTS)[:, :, None]
+        columns = (starts[:, None] + np.arange(-self.reach, count + self.reach))[:, None, :]
+        height, width = self.picture.shape[:2]
+        strengths = []
+        for down, right in [(0, 0), self.twin] if self.twin else [(0, 0)]:
+            pixels = self.picture[(rows + down).clip(0, height - 1), (columns + right).clip(0, width - 1)]
+            beside = np.maximum(pixels[:, :, : -2 * self.reach], pixels[:, :, 2 * self.reach :])
+            ridge = (pixels[:, :, self.reach : -self.reach].astype(np.int16) - beside).max(axis=1)
+            strengths += [ridge[..., 0], ridge[..., 1], ridge[..., 2]]
+        return np.maximum.reduce(strengths)
+
+    def shown(self, side: Side, along: np.ndarray) -> np.ndarray:
+        """From 0 to 1 at each place: how clearly a line runs on the side."""
+        strength = self.strength(along, np.rint(side.at(along)).astype(int) - 8, 17)
+        return _clarity(strength)[:, 7:10].max(axis=1)
+
+
+def _clarity(strength: np.ndarray) -> np.ndarray:
+    """0 for ordinary speckle, rising to 1 for what speckle seldom reaches."""
+    ordinary = max(float(np.sort(strength[:, ::2], axis=None)[strength[:, ::2].size * 7 // 10]), 7.0)
+    return ((strength - ordinary) / (1.2 * ordinary)).clip(0, 1)
+
+
+def fit_side(
+    lines: Lines,
+    along: np.ndarray,
+    edge: np.ndarray,
+    curves: np.ndarray,
+    outward: int,
+    reach: int,
+    bonus: np.ndarray | None = None,
+    origin: float = 0.0,
+) -> Side:
+    """The best of `curves` (polynomials, one a row), shifted across by up to `reach` beyond the colour.
+
+    `edge` is the outermost coloured pixel at each of `along`, or NaN. `outward` is +1 or -1. `bonus` is added
+    to the score of the shifts that lie 0, 1, 2... pixels outward of `origin`.
+    """
+    shapes = curves @ np.vander(along, curves.shape[1]).T
+    known = ~np.isnan(edge)
+    heights = np.sort(outward * (edge[known] - shapes[:, known]), axis=1)
+    enclosing = heights[:, -1 - heights.shape[1] // 12]
+    touching = np.abs(heights - enclosing[:, None] + 0.5) <= 1.25
+    snuggest = int((touching.sum(axis=1) - 0.01 * (enclosing - heights.mean(axis=1))).argmax())
+
+    innermost = outward * (enclosing[snuggest] - _OVERLAP) + shapes[snuggest]
+    low = int(min(innermost.min(), (innermost + outward * (reach + _OVERLAP)).min())) - 6
+    count = int(np.ptp(innermost)) + reach + _OVERLAP + 14
+    strength = lines.strength(along, np.full(along.size, low), count)
+    clarity = _clarity(strength)
+    clarity[:, 1:] = np.maximum(clarity[:, 1:], clarity[:, :-1])
+    rows, columns = np.nonzero(clarity)
+    base = np.floor(enclosing) - _OVERLAP
+    bins = reach + _OVERLAP + 1
+    shifts = np.rint(outward * (columns + (low - 0.5) - shapes[:, rows]) - base[:, None]).astype(int)
+    cells = shifts.clip(-1, bins) + 1 + (bins + 2) * np.arange(len(curves))[:, None]
+    votes = np.bincount(cells.ravel(), np.tile(clarity[rows, columns], len(curves)), (bins + 2) * len(curves))
+    support = votes.reshape(len(curves), -1)[:, 1:-1] / along.size
+    score = support - 0.1 * np.arange(bins) / max(bins, 100)
+    if bonus is not None:
+        score += bonus.take((base[:, None] + np.arange(bins) - outward * origin).astype(int), mode="clip")
+    best, shift = divmod(int(np.where(support > DRAWN, score, -np.inf).argmax()), bins)
+
+    drawn = bool(support[best, shift] > DRAWN)
+    if drawn:
+        curve = _shifted(curves[best], outward * (base[best] + shift))
+        near = np.abs(np.arange(low, low + count) - np.polyval(curve, along)[:, None]) <= 2
+        weights = np.where(near & (sweep(clarity, 1, 1, np.maximum) > 0), strength.clip(0), 0.0) ** 2
+        with np.errstate(invalid="ignore"):
+            curve = _refined(curve, along, low + weights @ np.arange(count) / weights.sum(axis=1))
+    else:
+        curve = _shifted(curves[snuggest], outward * enclosing[snuggest])
+        curve = _shifted(_refined(curve, along, edge), outward * 0.5)
+    contact = np.mean(outward * (np.polyval(curve, along) - edge) < (2 + 2 * lines.reach if drawn else 2))
+    return Side(curve, drawn, float(contact))
+
+
+def _shifted(curve: np.ndarray, shift: float) -> np.ndarray:
+    return np.append(curve[:-1], curve[-1] + shift)
+
+
+def _refined(curve: np.ndarray, along: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """Least squares on the points near the curve; only its place, unless they span most of it."""
+    for tolerance in (1.8, 1.0):
+        misses = across - np.polyval(curve, along)
+        near = np.abs(misses) <= tolerance
+        if near.sum() > max(0.4 * along.size, 5) and np.ptp(along[near]) > 0.7 * np.ptp(along):
+            curve = curve + np.polyfit(along[near], misses[near], curve.size - 1)
+        elif near.any():
+            curve = _shifted(curve, misses[near].mean())
+    return curve

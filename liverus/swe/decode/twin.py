@@ -1,0 +1,108 @@
+"""The twin: a second panel with the same speckle as the one under the overlay."""
+
+import numpy as np
+from scipy import fft
+
+from liverus.swe.decode.colour import FAINTEST_COLOUR, Tint, luma, planes
+from liverus.swe.decode.masks import grow, local_mean, spread
+from liverus.swe.shapes import Rect
+
+Shift = tuple[float, float]
+_SAME_SPECKLE = 0.55  # Correlation; unrelated speckle stays under 0.3.
+_MARGIN = 36
+_LONGEST_SIDE = 280
+
+
+def find_twin(rgb: np.ndarray, patch: Rect, tint: Tint) -> Shift | None:
+    """The shift (x, y) from the patch to its copy, to a fraction of a pixel."""
+    area = patch.grown(_MARGIN).clipped(rgb.shape)
+    colour = planes(rgb, area)
+    plain = ~grow(tint.colourfulness(colour) > FAINTEST_COLOUR, 2)
+    # Compare differences down the columns: they keep speckle and lose the shading that all tissue shares.
+    rows, columns = np.unravel_index(spread(plain[:-3] & (colour[1, :-3] > 4), 700), plain.shape)
+    if rows.size < 100:
+        return None
+    rows, columns = rows + area.y, columns + area.x
+    factor = max(round(max(rgb.shape[:2]) / _LONGEST_SIDE), 1)
+    for rough in _rough_shifts(rgb, area, patch, factor):
+        if shift := _exact_shift(rgb[..., 1], rows, columns, rough, factor // 2 + 2):
+            return shift
+    return None
+
+
+def twin_planes(rgb: np.ndarray, rect: Rect, shift: Shift) -> np.ndarray:
+    """The twin of `rect`, interpolated."""
+    (x, right), (y, down) = divmod(shift[0], 1), divmod(shift[1], 1)
+    colour = planes(rgb, Rect(rect.x + int(x), rect.y + int(y), rect.width + 1, rect.height + 1))
+    colour = colour.astype(np.float32)
+    colour = colour[:, :-1] + down * np.diff(colour, axis=1) if down else colour[:, :-1]
+    return colour[:, :, :-1] + right * np.diff(colour, axis=2) if right else colour[:, :, :-1]
+
+
+def is_plain(twin: np.ndarray, where: np.ndarray, tint: Tint) -> bool:
+    """False for a twin that carries a map of its own."""
+    sample = twin[:, ::3, ::3][:, where[::3, ::3]]
+    return bool(sample.size and np.mean(tint.colourfulness(sample) > FAINTEST_COLOUR) < 0.2) and bool(
+        luma(sample).any()
+    )
+
+
+def _rough_shifts(rgb: np.ndarray, area: Rect, patch: Rect, factor: int) -> list[tuple[int, int]]:
+    """The best peaks of the correlation between the area's texture and that of the shrunken screen."""
+    height, width = rgb.shape[0] // factor, rgb.shape[1] // factor
+    green = rgb[: height * factor, : width * factor, 1]
+    # Speckle is longer across than down, so average all rows but only two columns.
+    columns = green[:, ::factor].astype(np.float32) + green[:, factor // 2 :: factor]
+    small = columns.reshape(height, factor, width).sum(axis=1)
+    texture = (small - local_mean(small, 1)).clip(-4 * factor, 4 * factor)
+    top, left = area.y // factor, area.x // factor
+    template = texture[top : area.bottom // factor, left : area.right // factor]
+    size = [fft.next_fast_len(side, real=True) for side in texture.shape]
+    match = fft.irfft2(fft.rfft2(texture, size) * fft.rfft2(template, size).conj(), size)
+    dy, dx = np.arange(size[0]), np.arange(size[1])
+    dy, dx = (  # An area that reaches past the top or left edge wraps round.
+        (np.where(index > len(index) - _MARGIN // factor - 2, index - len(index), index) - start) * factor
+        for index, start in ((dy, top), (dx, left))
+    )
+    match[np.ix_(np.abs(dy) < max(patch.height, _MARGIN), np.abs(dx) < max(patch.width, _MARGIN))] = 0
+    # Panels nearly always share their rows or their columns.
+    match[dy == 0] *= 1.5
+    match[:, dx == 0] *= 1.5
+    shifts = []
+    for _ in range(3):
+        row, column = divmod(int(match.argmax()), size[1])
+        shifts.append((int(dx[column]), int(dy[row])))
+        match[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2] = 0
+    return shifts
+
+
+def _exact_shift(
+    green: np.ndarray, rows: np.ndarray, columns: np.ndarray, rough: tuple[int, int], reach: int
+) -> Shift | None:
+    y, x = rows + rough[1], columns + rough[0]
+    seen = (y >= reach) & (y < green.shape[0] - reach - 3) & (x >= reach) & (x < green.shape[1] - reach)
+    if seen.mean() < 0.5:
+        return None
+    own = (green[rows + 3, columns].astype(np.float32) - green[rows, columns])[seen].clip(-25, 25)
+    windows = np.lib.stride_tricks.sliding_window_view(green, (2 * reach + 4, 2 * reach + 1))
+    near = windows[y[seen] - reach, x[seen] - reach].astype(np.float32)
+    other = (near[:, 3:] - near[:, :-3]).clip(-25, 25)
+    match = np.einsum("n,nij->ij", own, other) / np.sqrt(
+        np.einsum("nij,nij->ij", other, other) * (own @ own) + 1
+    )
+    row, column = divmod(int(match.argmax()), match.shape[1])
+    if match[row, column] < _SAME_SPECKLE:
+        return None
+    return (
+        rough[0] - reach + _peak(match[row], column),
+        rough[1] - reach + _peak(match[:, column], row),
+    )
+
+
+def _peak(values: np.ndarray, index: int) -> float:
+    """The top of the parabola through three values; the whole pixel if it is nearly that."""
+    if not 0 < index < values.size - 1:
+        return float(index)
+    before, at, after = values[index - 1 : index + 2].tolist()
+    fraction = (after - before) / (2 * max(2 * at - before - after, 1e-6))
+    return index + (round(fraction, 2) if abs(fraction) > 0.1 else 0.0)

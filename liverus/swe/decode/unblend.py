@@ -1,0 +1,85 @@
+"""From the colours shown to positions on the bar."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from liverus.swe.decode.colour import Tint, chroma, luma
+from liverus.swe.decode.masks import grow, local_mean, local_sum
+from liverus.swe.decode.opacity import Opacity, bmode_under
+from liverus.swe.decode.palette import ENTRIES, Palette
+
+_END = 0.012  # Of the bar: positions this near an end cannot be told from it.
+_LOWEST_CEILING = 0.95
+_EXACT = 2.5  # Levels: rounding alone.
+
+
+@dataclass(frozen=True, eq=False)
+class Unblended:
+    """`misfit` is the share of clear colour that is not on the bar."""
+
+    position: np.ndarray
+    bmode: np.ndarray | None
+    misfit: float
+
+
+def unblend(
+    colour: np.ndarray,
+    twin: np.ndarray | None,
+    usable: np.ndarray,
+    palette: Palette,
+    opacity: Opacity,
+    tint: Tint,
+    lossy: bool,
+) -> Unblended:
+    """`usable` is the box less its annotations.
+
+    Only chroma is matched to the bar, so the twin's speckle need not line up exactly. B-mode enters through
+    its tint and through the opacity.
+    """
+    shown, level = chroma(colour), luma(colour)
+    bmode = None if twin is None else luma(twin)
+    if bmode is None and opacity.value < 0.9:
+        rough, _ = palette.locate((shown - (1 - opacity.value) * tint.at(level)) * (1 / opacity.value))
+        bar_level = (
+            luma(palette.colours).astype(np.float32).take((rough * (ENTRIES - 1) + 0.5).astype(np.intp))
+        )
+        bmode = bmode_under(level, bar_level, opacity)
+    behind = level if bmode is None else bmode
+    # JPEG smooths chroma, and with it the trace that speckle leaves there.
+    share = opacity.over(local_mean(behind, 1) if lossy and opacity.fall else behind)
+    chromas = (shown - (1 - share) * tint.at(behind)) * (1 / share)
+    position, distance = palette.locate(chromas)
+    distance *= share
+    fits = distance < 8 + 22 * opacity.value
+
+    # A blurred edge lies where the amplitude has halved.
+    amplitude = np.abs(shown - tint.at(level))
+    faintest = 0.55 * float(np.percentile(np.abs(palette.chromas), 1))
+    strong = amplitude > 0.5 * grow(amplitude, 2)
+    exact = np.zeros_like(fits) if lossy else distance < _EXACT
+    coloured = usable & (amplitude > np.maximum(faintest * share, 8)) & (strong | exact | (distance < 5))
+    blur = 2 if lossy else 1
+    core = ~grow(~coloured, blur)
+    misfit = float(np.mean(~fits[core])) if core.any() else 0.0
+    if twin is None and bmode is not None:
+        bmode = np.where(coloured, bmode, level)
+
+    # On the rim, colour is diluted with grey and would read as softer. It takes its neighbours' value.
+    trusted = core & fits
+    count = local_sum(trusted.astype(np.uint8), blur + 1)
+    mend = coloured & ~core & ~exact & (count > 0)
+    position[mend] = local_sum(position * trusted, blur + 1)[mend] / count[mend]
+    position[~(mend | (coloured & fits))] = np.nan
+    return Unblended(position, None if bmode is None else (bmode + 0.5).astype(np.uint8), misfit)
+
+
+def find_saturated(position: np.ndarray, palette: Palette) -> np.ndarray:
+    """Positions at an end of the bar, or in a pile just short of its red end, where some maps stop."""
+    redness = position if palette.chromas[-1].real > palette.chromas[0].real else 1 - position
+    high = redness[redness > 2 * _LOWEST_CEILING - 1]
+    pile = high[high > _LOWEST_CEILING]
+    ceiling = 1 - _END
+    if pile.size >= 30 and pile.size > 2 * (high.size - pile.size):
+        ceiling = max(float(np.median(pile)) - 1.5 * _END, _LOWEST_CEILING)
+    return (redness >= ceiling) | (redness <= _END / 3)

@@ -1,0 +1,93 @@
+"""A colour bar with its printed labels. A scale belongs to one legend, so legends are compared as pixels."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from liverus.errors import LiverusError
+from liverus.swe.shapes import Rect
+
+_LARGEST_SIDE = 4096
+_SLACK = 2  # Pixels by which the labels may lie differently against the bar.
+_SAME_COLOURS = 16.0  # Mean levels.
+_SAME_INK = 0.3  # Of the text's brightness, over two neighbouring pixels.
+
+
+@dataclass(frozen=True, eq=False)
+class Legend:
+    """`pixels` is uint8 (row, column, 3): the bar in colour and its labels in grey, on black."""
+
+    pixels: np.ndarray
+
+    @cached_property
+    def id(self) -> str:
+        """Names these exact pixels. Legends that match may have different ids."""
+        return hashlib.sha256(repr(self.pixels.shape).encode() + self.pixels.tobytes()).hexdigest()[:8]
+
+    @property
+    def has_labels(self) -> bool:
+        return bool(self._ink.any())
+
+    def matches(self, other: "Legend") -> bool:
+        """The same colours and the same print, but for compression noise and a small shift."""
+        if self.id == other.id:
+            return True
+        if abs(max(self._bar.shape) - max(other._bar.shape)) > 2 * _SLACK:
+            return False
+        if np.abs(self._colours - other._colours).mean() > _SAME_COLOURS:
+            return False
+        return _ink_difference(self, other) < _SAME_INK
+
+    def to_png(self) -> bytes:
+        buffer = io.BytesIO()
+        Image.fromarray(self.pixels).save(buffer, "PNG")
+        return buffer.getvalue()
+
+    @classmethod
+    def from_png(cls, data: bytes) -> "Legend":
+        try:
+            with Image.open(io.BytesIO(data), formats=["PNG"]) as picture:
+                if max(picture.size) > _LARGEST_SIDE:
+                    raise LiverusError("A recorded legend is larger than any screen's: record it again.")
+                return cls(np.array(picture.convert("RGB")))
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+            raise LiverusError("A recorded legend is damaged: record it again.") from None
+
+    @cached_property
+    def _bar(self) -> Rect:
+        bar = Rect.around(np.ptp(self.pixels, axis=2) > 0)
+        return bar if bar.area else Rect(0, 0, 1, 1)
+
+    @cached_property
+    def _colours(self) -> np.ndarray:
+        bar = self.pixels[self._bar.slices]
+        line = bar[:, 0] if self._bar.height >= self._bar.width else bar[0]
+        return line[np.linspace(0, len(line) - 1, 32).round().astype(int)].astype(float)
+
+    @cached_property
+    def _ink(self) -> np.ndarray:
+        """From 0 to about 1. What is dim is left out: it is the edge of a stroke, or B-mode behind it."""
+        level = self.pixels[..., 1].astype(np.float32)
+        level[self._bar.slices] = 0
+        return level / np.percentile(level[level > 0], 92) if level.any() else level
+
+
+def _ink_difference(one: Legend, other: Legend) -> float:
+    """The largest local difference in print, at the shift where the two agree best."""
+    anchors = [(bar.y + bar.height // 2, bar.x + bar.width // 2) for bar in (one._bar, other._bar)]
+    before = np.max(anchors, axis=0) + _SLACK
+    after = np.max(np.subtract([one._ink.shape, other._ink.shape], anchors), axis=0) + _SLACK
+    first, second = (
+        np.pad(legend._ink, np.column_stack([before - anchor, after + anchor - legend._ink.shape]))
+        for legend, anchor in zip((one, other), anchors, strict=True)
+    )
+    shifts = [(dy, dx) for dy in range(-_SLACK, _SLACK + 1) for dx in range(-_SLACK, _SLACK + 1)]
+    second = max((np.roll(second, shift, (0, 1)) for shift in shifts), key=lambda ink: np.vdot(ink, first))
+    # Only a stroke that one has and the other lacks counts, not what lies dimly behind or beside strokes.
+    difference = np.where(np.maximum(first, second) > 0.65, np.abs(first - second), 0)
+    down, across = difference[1:] + difference[:-1], difference[:, 1:] + difference[:, :-1]
+    return float(max(down.max(), across.max()) / 2)
