@@ -72,7 +72,7 @@ class ScanConverter:
         return (line > -0.5) & (line < lines - 0.5) & (sample > -0.5) & (sample < samples - 0.5)
 
     def to_display(self, beam: NDArray[Any]) -> NDArray[Any]:
-        """Floats are interpolated, with NaN outside. Masks and codes take the nearest value, with 0 outside."""
+        """Floats are interpolated, with NaN outside. Masks and codes take the nearest value, or 0."""
         _check_shape(beam, self.geometry.shape)
         if beam.dtype.kind == "f":
             smooth = ndimage.map_coordinates(beam, self._sources, np.float32, order=1, mode="nearest")

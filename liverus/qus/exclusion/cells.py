@@ -1,0 +1,108 @@
+"""The coarse grid on which a frame is judged. Its arrays are (column, row), like a frame's (line, sample)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+
+from liverus.qus.geometry import Geometry
+
+Flags = NDArray[np.bool_]
+Levels = NDArray[np.float32]
+
+CELL_WAVELENGTHS = 2
+# An echo goes there and back, so a cell holds this many periods. Its neighbouring bins make up the band.
+CENTRE_BIN = 2 * CELL_WAVELENGTHS
+BINS = np.array([CENTRE_BIN - 1, CENTRE_BIN, CENTRE_BIN + 1])
+MIN_CELL_SAMPLES = 10
+NEIGHBOURS = np.ones((3, 3), bool)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Cells two wavelengths of the echo deep and about as wide, so that all rules scale with the probe.
+
+    `echoes` are the Fourier coefficients of the band as (line, row, bin). `power` is their mean in each cell.
+    """
+
+    lines: int
+    samples: int
+    echoes: NDArray[np.complex64]
+    power: Levels
+    frame_shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, rf: NDArray[np.float32], geometry: Geometry) -> "Cells":
+        samples = min(max(round(CENTRE_BIN / centre_frequency(rf)), MIN_CELL_SAMPLES), geometry.samples)
+        middle_mm = max((geometry.first_depth_mm + geometry.last_depth_mm) / 2, geometry.sample_spacing_mm)
+        lines = round(samples * geometry.sample_spacing_mm / geometry.line_spacing_at(middle_mm))
+        lines = min(max(lines, 1), max(geometry.lines // 8, 1))
+        rows, columns = geometry.samples // samples, geometry.lines // lines
+        waves = np.exp(-2j * np.pi / samples * np.outer(np.arange(samples), BINS)).astype(np.complex64)
+        parts = rf[:, : rows * samples].reshape(-1, rows, samples) @ (waves / samples).view(np.float32)
+        power = np.einsum("lrb,lrb->lr", parts, parts)[: columns * lines].reshape(columns, lines, rows)
+        return cls(lines, samples, parts.view(np.complex64), power.mean(axis=1), geometry.shape)
+
+    def holding(self, marked: Flags) -> Flags:
+        """The cells that hold a marked sample."""
+        line, sample = np.divmod(np.flatnonzero(marked), self.frame_shape[1])
+        flags = np.zeros(self.power.shape, bool)
+        columns, rows = flags.shape
+        flags[np.minimum(line // self.lines, columns - 1), np.minimum(sample // self.samples, rows - 1)] = (
+            True
+        )
+        return flags
+
+    def expand(self, values: NDArray[Any]) -> NDArray[Any]:
+        """To (line, sample). The last column and row also stand for the remainder of the frame."""
+        for axis, size in ((1, self.samples), (0, self.lines)):
+            repeats = np.full(values.shape[axis], size)
+            repeats[-1] += self.frame_shape[axis] - repeats.sum()
+            values = np.repeat(values, repeats, axis)
+        return values
+
+
+def spectra(rf: NDArray[np.float32], length: int, lines: int) -> NDArray[np.float32]:
+    """Hann power spectra of consecutive segments as (segment, bin), averaged over a spread of lines."""
+    some = rf[:: max(len(rf) // lines, 1), : rf.shape[1] // length * length]
+    transformed = fft.rfft(some.reshape(len(some), -1, length) * np.hanning(length).astype(np.float32))
+    return (transformed.real**2 + transformed.imag**2).mean(axis=0)
+
+
+def centre_frequency(rf: NDArray[np.float32]) -> float:
+    """In cycles a sample. Every depth with an echo has one vote, so that a loud near field does not decide."""
+    length = min(256, rf.shape[1])
+    first = 3  # The bins below hold offset and drift.
+    power = spectra(rf, length, 12)[:, first:].astype(np.float64)
+    if not power.any():
+        return 0.25
+    above_floor = np.maximum(power - 4 * np.quantile(power, 0.25, axis=1, keepdims=True), 0)
+    votes = (above_floor / (power.sum(axis=1, keepdims=True) + 1e-300)).sum(axis=0)
+    votes = np.where(votes >= votes.max() / 4, votes, 0) + 1e-12
+    return float(np.average(first + np.arange(len(votes)), weights=votes)) / length
+
+
+def mean_over(values: NDArray[Any], window: tuple[int, int]) -> NDArray[Any]:
+    """The sum over a window of cells, divided by its full size also where it passes the frame's edge."""
+    return ndimage.uniform_filter(values, window, mode="constant")
+
+
+def widened(flags: Flags, columns: int = 1, rows: int = 1) -> Flags:
+    return ndimage.maximum_filter(flags, (2 * columns + 1, 2 * rows + 1)) if flags.any() else flags
+
+
+def grown(seeds: Flags, into: Flags) -> Flags:
+    """The connected areas of `into` and `seeds` that hold a seed."""
+    if not seeds.any():
+        return seeds
+    areas, count = ndimage.label(into | seeds, NEIGHBOURS)
+    seeded = np.zeros(count + 1, bool)
+    seeded[areas[seeds]] = True
+    return seeded[areas]
+
+
+def downwards(flags: Flags) -> Flags:
+    """The flagged cells and all beneath them."""
+    return np.logical_or.accumulate(flags, axis=1)
