@@ -1,0 +1,119 @@
+"""One frame's blocks, each with its own noisy estimates, for maps and for pointing at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liverus.qus.envelope import Envelope, nakagami_m
+from liverus.qus.fits import Model, scatterers
+from liverus.qus.geometry import Geometry
+from liverus.qus.grid import CELLS_PER_BLOCK, GATES_PER_BLOCK, Grid, cells_under, sliding
+from liverus.qus.speckle import detrended, terms
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class BlockGrid:
+    """Arrays are (column, row) and curves (column, row, frequency), with NaN where a block is not `valid`.
+
+    `line` holds the columns' centres and `sample` and `depth_mm` the rows'. Without a reference the curves are
+    None. `sample_db` and `reference_db` are the spectra that they come from, on one arbitrary scale.
+    """
+
+    geometry: Geometry
+    lines_per_block: int
+    samples_per_block: int
+    line: Floats
+    sample: Floats
+    depth_mm: Floats
+    mhz: Floats
+    valid: NDArray[np.bool_]
+    sample_db: Floats
+    reference_db: Floats | None
+    attenuation_db_cm: Floats | None
+    bsc_curve_db: Floats | None
+    bsc_db: Floats
+    esd_um: Floats
+    eac_db: Floats
+    nakagami_m: Floats
+
+    def at(self, line: float, sample: float) -> tuple[int, int] | None:
+        """(column, row) of the valid block that covers a point and is centred nearest it."""
+        across = np.abs(self.line - line)[:, None] / self.lines_per_block
+        along = np.abs(self.sample - sample) / self.samples_per_block
+        covering = self.valid & (across <= 0.5) & (along <= 0.5)
+        if not covering.any():
+            return None
+        column, row = np.unravel_index(
+            np.where(covering, np.hypot(across, along), 1).argmin(), covering.shape
+        )
+        return int(column), int(row)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """A frame's tiles against the reference, with the ROI's attenuation coefficient and the wall by column."""
+
+    echo_db: Floats
+    reference_db: Floats
+    coefficient: float
+    wall_cm: Floats
+
+
+def block_grid(
+    grid: Grid,
+    model: Model,
+    valid: NDArray[np.bool_],
+    sample_db: Floats,
+    envelope: Envelope,
+    calibration: Calibration | None,
+) -> BlockGrid:
+    """`sample_db` is (column, gate, frequency), at the model's frequencies."""
+    blank = np.where(valid, 0.0, np.nan)
+
+    def by_block(tiles: Floats) -> Floats:
+        return sliding(tiles, GATES_PER_BLOCK, 1) / GATES_PER_BLOCK + blank[..., None]
+
+    depth_mm = grid.gate_depths_mm[1:-1]
+    reference_db = attenuation = bsc_curve = None
+    bsc_db = esd_um = eac_db = np.full(valid.shape, np.nan)
+    if calibration:
+        reference_db, echo = by_block(calibration.reference_db), calibration.echo_db
+        attenuation = (echo[:, :-2] - echo[:, 2:]) / (2 * 2 * grid.step_mm / 10) + blank[..., None]
+        bsc_curve = by_block(echo) + model.compensation_db(
+            np.asarray(calibration.coefficient), depth_mm / 10, calibration.wall_cm[:, None]
+        )
+        fitted = model.backscatter(bsc_curve)
+        bsc_db = fitted["bsc_db"]
+        esd_um, eac_db = scatterers(fitted["form_slope"], fitted["form_intercept"])
+    return BlockGrid(
+        geometry=grid.geometry,
+        lines_per_block=CELLS_PER_BLOCK * grid.strip_lines,
+        samples_per_block=CELLS_PER_BLOCK * grid.step_samples,
+        line=grid.column_centres,
+        sample=grid.gate_centres[1:-1],
+        depth_mm=depth_mm,
+        mhz=model.mhz,
+        valid=valid,
+        sample_db=by_block(sample_db),
+        reference_db=reference_db,
+        attenuation_db_cm=attenuation,
+        bsc_curve_db=bsc_curve,
+        bsc_db=bsc_db,
+        esd_um=esd_um,
+        eac_db=eac_db,
+        nakagami_m=_nakagami_m(grid, envelope, valid) + blank,
+    )
+
+
+def _nakagami_m(grid: Grid, envelope: Envelope, valid: NDArray[np.bool_]) -> Floats:
+    def membership(cell: NDArray[np.intp], blocks: int) -> NDArray[np.float32]:
+        offset = cell[:, None] - np.arange(blocks)
+        return ((offset >= 0) & (offset < CELLS_PER_BLOCK)).astype(np.float32)
+
+    columns = membership(envelope.lines // grid.strip_lines, valid.shape[0])
+    rows = membership(envelope.samples // grid.step_samples, valid.shape[1])
+    moments = columns.T @ terms(detrended(grid, envelope, cells_under(valid))) @ rows
+    return nakagami_m(np.moveaxis(moments, 0, -1).astype(np.float64))

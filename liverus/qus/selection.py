@@ -1,0 +1,95 @@
+"""Which blocks of a scan are measured, and why the others are not."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liverus.errors import Rejected
+from liverus.qus.exclusion import Exclusion
+from liverus.qus.grid import (
+    CELLS_PER_BLOCK,
+    blocks_of,
+    cells_under,
+    smaller_than_a_block,
+    spreading,
+    tiles_of,
+)
+from liverus.qus.quality import assess, in_the_noise, require_frequencies
+from liverus.qus.settings import RoiMode
+from liverus.qus.source import Source
+from liverus.qus.spectra import Tiles
+
+Flags = NDArray[np.bool_]
+# Beside the automatic ROI's own reasons: no use of the reference there, and what lay between left-out parts.
+REASONS = (*(reason.name.lower() for reason in Exclusion if reason), "reference", "fragments")
+REFERENCE, FRAGMENTS = len(REASONS) - 1, len(REASONS)
+
+
+class Selection:
+    """Depths are judged once, on the mean of a few frames, so that no block is picked for its own speckle."""
+
+    def __init__(self, source: Source, pilot: Tiles, wanted: Flags) -> None:
+        """`wanted` is (frame, strip, step), for the frames of the `pilot`."""
+        self._source = source
+        grid, background, reference = source.grid, source.background, source.reference
+        inside = tiles_of(wanted, np.logical_and)
+        sound = background.audible(pilot.level_db) & tiles_of(pilot.reasons == 0, np.logical_and)
+        # At depths where the pilot has no such tile, others stand in for those that other frames may have.
+        weights = 1e-12 + 1e-6 * sound + (inside & sound)
+        weights /= weights.sum(axis=(0, 1))
+        self.quality = assess(
+            np.einsum("ncg,ncgf->gf", weights, pilot.db), background, grid, (inside & sound).any(axis=(0, 1))
+        )
+        self._unclipped = np.ones(grid.gates, bool)
+        if source.settings.roi is RoiMode.AUTO:
+            # Where most tiles clip, those that do not are the faint ones.
+            self._unclipped = (inside & (pilot.clipped > 0)).sum(axis=(0, 1)) <= inside.sum(axis=(0, 1)) / 2
+        self._calibrated = (
+            reference.above_noise & reference.uniform if reference else np.ones(grid.gates, bool)
+        )
+        self.clean = self.quality.clean & reference.clean if reference else self.quality.clean
+        require_frequencies(self.clean)
+        self._cells = np.zeros(FRAGMENTS + 1)
+        self._fits = np.zeros(grid.gates - 2, bool)
+
+    def blocks(self, tiles: Tiles, wanted: Flags) -> Flags:
+        """(frame, column, row): the blocks to measure within the `wanted` cells."""
+        depths = self.quality.usable & self._unclipped & self._calibrated
+        clear = tiles_of(wanted & (tiles.reasons == 0), np.logical_and)
+        return blocks_of(clear & depths & self._source.background.audible(tiles.level_db))
+
+    def reasons(self, tiles: Tiles, wanted: Flags, blocks: Flags) -> NDArray[np.uint8]:
+        """(frame, strip, step): one more than the place in REASONS for each wanted cell that is left out."""
+        faint = ~(self._source.background.audible(tiles.level_db) & self.quality.usable)
+        codes = np.full(wanted.shape, FRAGMENTS, np.uint8)
+        codes[..., spreading(~self._calibrated, 2, -1)] = REFERENCE
+        codes[..., spreading(~self._unclipped, 2, -1)] = Exclusion.CLIPPED
+        codes[spreading(spreading(faint, CELLS_PER_BLOCK, -2), 2, -1)] = Exclusion.NOISE
+        return np.where(tiles.reasons > 0, tiles.reasons, codes) * (wanted & ~cells_under(blocks))
+
+    def count(self, tiles: Tiles, wanted: Flags, blocks: Flags) -> None:
+        self._cells += np.bincount(self.reasons(tiles, wanted, blocks)[wanted], minlength=len(self._cells))
+        self._fits |= blocks_of(tiles_of(wanted, np.logical_and)).any(axis=(0, 1))
+
+    def left_out_percent(self) -> dict[str, float]:
+        return dict(zip(REASONS, (100 * self._cells[1:] / self._cells.sum()).tolist(), strict=True))
+
+    def refusal(self) -> Rejected:
+        """Why no block is left."""
+        grid, reference = self._source.grid, self._source.reference
+        if not self._fits.any():
+            return smaller_than_a_block(grid.block_mm)
+        if reference and not (self._fits & blocks_of(reference.above_noise)).any():
+            return in_the_noise(grid, "reference")
+        code = int(self._cells[1:FRAGMENTS].argmax()) + 1
+        if code == Exclusion.NOISE:
+            return in_the_noise(grid, "scan")
+        if code == REFERENCE:
+            return Rejected(
+                "The reference is clipped or not uniform at the ROI's depths; "
+                "choose another depth, or scan a uniform part of the phantom."
+            )
+        share = self._cells[code] / self._cells.sum()
+        return Rejected(
+            f"The automatic ROI leaves no whole block ({Exclusion(code).label}: {share:.0%} of the region); "
+            "choose another depth or outline, or scan again."
+        )

@@ -1,0 +1,64 @@
+"""A scan that has been checked against its reference, and gives the spectra of its frames."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from liverus.errors import UsageError
+from liverus.qus.band import check_band, choose_band
+from liverus.qus.comparability import Setup, require_same_gain
+from liverus.qus.envelope import Envelope
+from liverus.qus.grid import Grid, default_depth_mm
+from liverus.qus.quality import Background
+from liverus.qus.reference import Reference, surveyed_frames
+from liverus.qus.scan import RFScan
+from liverus.qus.settings import QusSettings
+from liverus.qus.speckle import envelope_on
+from liverus.qus.spectra import Tiles, Transform
+
+PAIR = "The scan and the reference"
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some frames, reduced to all that any ROI needs."""
+
+    tiles: Tiles
+    envelopes: list[Envelope]
+
+
+class Source:
+    """Frames stay in memory only if asked for with `keep`. None of this depends on the outline or the wall."""
+
+    def __init__(self, scan: RFScan, reference: Reference | None, settings: QusSettings) -> None:
+        self.scan, self.reference, self.settings = scan, reference, settings
+        geometry = scan.geometry
+        if reference:
+            Setup.of(scan).require_same(reference.setup, PAIR)
+            band_differs = settings.band_mhz and settings.band_mhz != reference.band_mhz
+            if band_differs or settings.depth_mm != reference.depth_mm:
+                raise UsageError("The reference was prepared for another band or depth; prepare it again.")
+        frames, depth_mm = surveyed_frames(scan), settings.depth_mm or default_depth_mm(geometry)
+        if reference:
+            self.grid = replace(reference.grid, geometry=geometry)
+        else:
+            band_mhz = settings.band_mhz or choose_band(frames, geometry, depth_mm, None, "scan")
+            check_band(band_mhz, geometry)
+            self.grid = Grid.over(geometry, band_mhz, settings.depth_mm)
+        self.background = Background.of(scan, self.grid, frames)
+        self.floors_agree = bool(
+            reference
+            and not scan.gain_known
+            and require_same_gain(self.background.survey, reference.survey, depth_mm, PAIR)
+        )
+        self._transform = Transform(scan, self.grid, settings.roi)
+        self._kept: dict[int, tuple[Tiles, Envelope]] = {}
+
+    def batch(self, frames: Sequence[int], keep: bool = False) -> Batch:
+        reduced = [self._kept.get(index) or self._reduce(index) for index in frames]
+        if keep:
+            self._kept.update(zip(frames, reduced, strict=True))
+        return Batch(Tiles.join([tiles for tiles, _ in reduced]), [envelope for _, envelope in reduced])
+
+    def _reduce(self, index: int) -> tuple[Tiles, Envelope]:
+        frame = self.scan.frame(index)
+        return self._transform.tiles(frame), envelope_on(self.grid, frame)
