@@ -72,7 +72,7 @@ def spectra(rf: NDArray[np.float32], length: int, lines: int) -> NDArray[np.floa
 
 
 def centre_frequency(rf: NDArray[np.float32]) -> float:
-    """In cycles a sample. Every depth with an echo has one vote, so that a loud near field does not decide."""
+    """In cycles a sample. Every depth with an echo has one vote, so a loud near field cannot decide."""
     length = min(256, rf.shape[1])
     first = 3  # The bins below hold offset and drift.
     power = spectra(rf, length, 12)[:, first:].astype(np.float64)

@@ -67,7 +67,7 @@ def _against(contrast_db: Levels, unusable: Flags) -> Contrast:
 
 
 def _speckle_sd(spot_db: Levels, unusable: Flags) -> Levels:
-    """By row, as speckle widens away from the focus. Steps along the beam show it, whatever the structures."""
+    """By row, as speckle widens away from the focus. Steps along the beam show it despite structures."""
     lag = SPOT[1]
     steps = np.abs(spot_db[:, lag:] - spot_db[:, :-lag])
     counted = ~(unusable[:, lag:] | unusable[:, :-lag]) & (spot_db[:, lag:] > DARKEST_DB / 2)

@@ -38,7 +38,7 @@ def _quantile(values: Levels, weight: Levels, quantile: float) -> Levels:
 
 
 def _without_layers(profile: Levels) -> Levels:
-    """Bridges what spans the whole width, and so shows in no row by itself: a capsule, a vessel seen along."""
+    """Bridges what spans the whole width, and so shows in no single row: a capsule, a long vessel."""
     median = ndimage.median_filter(profile, LAYER_ROWS, mode="nearest")
     dip = ndimage.grey_closing(median, VESSEL_ROWS, mode="nearest") - median
     layer = ndimage.maximum_filter1d((np.abs(profile - median) > LAYER_DB) | (dip > VESSEL_DB), 3)

@@ -6,13 +6,19 @@ from typing import Any
 from liverus.acquisition import Acquisition
 from liverus.errors import LiverusError
 from liverus.qus.geometry import SOUND_SPEED_M_S, Geometry, ProbeKind
+from liverus.qus.readers.content import check_is_rf, frequency_rises
 from liverus.qus.readers.hints import TOLERANCE, ScanHints, option
 from liverus.qus.readers.recording import Incomplete, Recording, check_size
 from liverus.qus.readers.samples import FrameReader, amplitude_unit, read_stored, upsampling
 from liverus.qus.scan import RFScan
 
+RISING = "its frequency rises with depth, as it does when Q has the opposite sign"
+
 
 def assemble(recording: Recording, hints: ScanHints) -> RFScan:
+    first = read_stored(recording, 0)
+    if not (recording.self_described or recording.iq):
+        check_is_rf(first)
     facts = recording.stated.completed_by(hints, "the file")
     missing = missing_options(facts, recording.iq)
     if missing or facts.sampling_mhz is None:
@@ -34,18 +40,21 @@ def assemble(recording: Recording, hints: ScanHints) -> RFScan:
         notes += ("The first sample is taken to lie at the probe face; --first-depth-mm changes that.",)
     if demodulation_hz:
         notes += (f"I/Q was turned back into RF at {demodulation_hz / 1e6:g} MHz.",)
-    unit = amplitude_unit(read_stored(recording, 0))
+        if facts.q_sign is None and frequency_rises(first):
+            raise Incomplete(("--q-sign -1 or 1",), known_facts(recording, facts), RISING)
+    unit = amplitude_unit(first)
     return RFScan(
         geometry=geometry,
         frames=recording.frames,
-        read=FrameReader(recording, geometry, demodulation_hz, unit),
+        read=FrameReader(recording, geometry, demodulation_hz * (facts.q_sign or 1), unit),
         acquisition=Acquisition(
             recording.scanner, recording.probe, geometry.sampling_hz, recording.simulated
         ),
         format=recording.format,
         transmit_hz=recording.transmit_hz,
         focus_mm=recording.focus_mm,
-        gain_known=recording.gain_db is not None,
+        gain_known=recording.gain_known,
+        flipped_axes=recording.flipped_axes,
         amplitude_unit=unit,
         notes=notes,
     )

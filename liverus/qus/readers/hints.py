@@ -41,6 +41,7 @@ class ScanHints:
     demodulation_mhz: float | None = _number(
         "MHZ", 0, 1000, "frequency by which I/Q was mixed down; 0 if none"
     )
+    q_sign: float | None = _number("1|-1", -1, 1, "-1 if I/Q is stored as I - iQ (default 1)")
     axes: str | None = _text("samples,lines[,frames]", "order of a loose array's axes")
     variable: str | None = _text("NAME", "the array to read from a file that holds several")
 
@@ -53,6 +54,8 @@ class ScanHints:
                     raise UsageError(
                         f"{option(item.name)} must lie between {low:g} and {high:g}, not {value:g}."
                     )
+        if self.q_sign not in (None, 1, -1):
+            raise UsageError("--q-sign must be 1 or -1.")
         if self.probe is not None:
             object.__setattr__(self, "probe", self.probe.strip().lower())
             if self.probe not in tuple(ProbeKind):

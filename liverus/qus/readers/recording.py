@@ -23,7 +23,9 @@ MAX_LOADED_BYTES = 2**30
 class Recording:
     """`read(i)` gives a frame's stored values as (line, sample), or (line, sample, 2) if they are `iq`.
 
-    `gain_db(i, depths_mm)` gives the gain that the scanner applied, where the file records it.
+    `gain_db(i, depths_mm)` gives the gain that the scanner applied, where the file records it, and
+    `gain_known` says that this record is complete. A format that is not `self_described` can hold anything,
+    so its values are checked for being RF.
     """
 
     format: str
@@ -34,6 +36,9 @@ class Recording:
     stated: ScanHints = field(default_factory=ScanHints)
     iq: bool = False
     gain_db: Callable[[int, NDArray[np.float64]], NDArray[np.float64]] | None = None
+    gain_known: bool = False
+    self_described: bool = True
+    flipped_axes: tuple[int, ...] = ()
     scanner: str = ""
     probe: str = ""
     simulated: bool = False

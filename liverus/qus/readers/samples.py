@@ -88,7 +88,10 @@ def upsampling(sampling_hz: float, demodulation_hz: float) -> int:
 
 
 def remodulate(iq: NDArray[np.float32], geometry: Geometry, demodulation_hz: float) -> NDArray[np.float32]:
-    """rf(t) = Re((I + iQ) exp(2 pi i f t)), after band-limited interpolation to the geometry's rate."""
+    """rf(t) = Re((I + iQ) exp(2 pi i f t)), after band-limited interpolation to the geometry's rate.
+
+    A negative f stands for data stored as I - iQ.
+    """
     if demodulation_hz == 0:
         return iq[..., 0] - iq[..., 0].mean(axis=1, keepdims=True)
     from scipy import signal
