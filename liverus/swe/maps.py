@@ -17,9 +17,9 @@ from liverus.swe.shapes import Rect
 
 PLAUSIBLE_MEDIAN_KPA = (0.1, 1000.0)
 SHOWN_UP_TO_KPA = 40.0
-# The sides of a scanner's box are straight for most of its height, and those of a fan mirror each other.
+# The sides of a scanner's box are straight for most of its height: parallel, or spreading downwards.
 STRAIGHT_SHARE = 0.6
-SLOPE_TOLERANCE = 0.05
+SLOPE_TOLERANCE = 0.1
 
 
 def read_maps(path: Path, kind: Kind, settings: SweSettings) -> Iterator[Elastogram]:
@@ -89,10 +89,9 @@ def _outline(valid: np.ndarray) -> np.ndarray | None:
     slopes = [
         _side_slope(side[rows[0] : rows[-1] + 1].argmax(axis=1)) for side in (outline, outline[:, ::-1])
     ]
-    if not abs(slopes[0] - slopes[1]) <= SLOPE_TOLERANCE:
-        return None
+    widening = -sum(slopes)
     padded = not (valid[[0, -1]].any() or valid[:, [0, -1]].any())
-    return outline if padded or max(slopes) < -SLOPE_TOLERANCE else None
+    return outline if widening > SLOPE_TOLERANCE or (padded and widening > -SLOPE_TOLERANCE) else None
 
 
 def _side_slope(insets: np.ndarray) -> float:

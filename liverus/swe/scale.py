@@ -9,7 +9,8 @@ import numpy as np
 
 from liverus.errors import UsageError
 
-_NUMBER = r"(\d+(?:[.,]\d*)?|\.\d+)"
+# A comma before three digits could separate thousands.
+_NUMBER = r"(\d+(?:\.\d*|,\d\d?)?|\.\d+)"
 _SCALE = re.compile(rf"{_NUMBER}\s*(?::|-|to)\s*{_NUMBER}\s*(kpa|m/s)")
 
 

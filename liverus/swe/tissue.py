@@ -16,6 +16,8 @@ ARTEFACT_FACTOR = 1.2
 MAD_TO_SD = 1.4826
 # Saturation in less of the box than this is a hot spot; in more, it is the tissue.
 HOT_SPOT_SHARE = 0.3
+HOT_SPOT_SDS = 1.5
+LEAST_KPA = 1e-3
 # Blood is nearly echo-free: below this share of the box's median grey level.
 VESSEL_BRIGHTNESS = 0.4
 DARKEST_TISSUE = 15
@@ -46,19 +48,28 @@ def survey_tissue(elastogram: Elastogram) -> Tissue:
     counts, sums = cell_sums(valid, side), cell_sums(kpa, side)
     holes = cell_sums(elastogram.box & ~elastogram.annotations & ~valid, side)
     measured = counts > 0
-    smooth = np.maximum(local_mean(sums, counts, SMOOTHING_CELLS), 1e-3)
+    smooth = np.maximum(local_mean(sums, counts, SMOOTHING_CELLS), LEAST_KPA)
 
-    artefacts = measured & _outliers(np.log(smooth), measured)
+    log_kpa = np.log(smooth)
+    distance = np.abs(log_kpa - np.median(log_kpa[measured]))
+    spread = MAD_TO_SD * np.median(distance[measured])
+    artefacts = measured & (distance > max(ARTEFACT_SDS * spread, np.log(ARTEFACT_FACTOR)))
     artefacts |= 2 * cell_sums(elastogram.vessels, side) > side**2
-    near_artefacts = grown(artefacts, MARGIN_CELLS)
-    ordinary = measured & ~near_artefacts
-    typical = float(np.median(smooth[ordinary if 2 * ordinary.sum() > measured.sum() else measured]))
+    near_holes = grown(holes > 0.75 * side**2, MARGIN_CELLS)
 
-    # Hot spots count towards the typical value: leaving out a liver's stiffest tissue would read it low.
+    # Saturation can cut an artefact down to less than an outlier. It then still stands out, or borders a hole.
     saturated = cell_sums(elastogram.saturated & valid, side)
     if 0 < saturated.sum() < HOT_SPOT_SHARE * counts.sum():
-        artefacts |= local_mean(saturated, counts, SMOOTHING_CELLS) > 0.9
-        near_artefacts = grown(artefacts, MARGIN_CELLS)
+        hot = measured & (local_mean(saturated, counts, SMOOTHING_CELLS) > 0.9)
+        artefacts |= hot & (near_holes | (distance > HOT_SPOT_SDS * spread))
+
+    near_artefacts = grown(artefacts, MARGIN_CELLS)
+    ordinary = measured & ~near_artefacts
+    if 2 * ordinary.sum() > measured.sum():
+        typical = float(sums[ordinary].sum() / counts[ordinary].sum())
+    else:
+        typical = float(np.median(smooth[measured]))
+    typical = max(typical, LEAST_KPA)
 
     departure = (kpa / np.float32(typical) - 1) * valid
     return Tissue(
@@ -71,7 +82,7 @@ def survey_tissue(elastogram: Elastogram) -> Tissue:
         squares=cell_sums(departure**2, side),
         artefacts=artefacts,
         near_artefacts=near_artefacts,
-        near_holes=grown(holes > 0.75 * side**2, MARGIN_CELLS),
+        near_holes=near_holes,
     )
 
 
@@ -88,8 +99,3 @@ def find_vessels(bmode: np.ndarray, inside: np.ndarray, pixel_mm: float | None) 
 
 def _cell_side(pixel_mm: float | None, box: np.ndarray) -> int:
     return max(1, min(round(CELL_MM * pixels_per_mm(pixel_mm, box)), min(box.shape) // 8))
-
-
-def _outliers(log_kpa: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    distance = np.abs(log_kpa - np.median(log_kpa[measured]))
-    return distance > max(ARTEFACT_SDS * MAD_TO_SD * np.median(distance[measured]), np.log(ARTEFACT_FACTOR))

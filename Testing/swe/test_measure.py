@@ -1,0 +1,140 @@
+import io
+import json
+import pickle
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from support.elastograms import from_kpa, from_truth
+
+from liverus.errors import LiverusError
+from liverus.simulate.swe.screen import simulate_screen
+from liverus.simulate.swe.spec import ScreenSpec
+from liverus.swe.elastogram import Elastogram
+from liverus.swe.measure import measure
+from liverus.swe.settings import SweSettings
+from liverus.swe.shapes import Circle
+from liverus.swe.tissue import find_vessels
+
+DEFAULTS = SweSettings()
+RAMP = np.tile(np.linspace(10, 12, 121), (100, 1))
+
+
+@given(st.floats(3, 35), st.floats(0.75, 1), st.sampled_from(["none", "artefact"]), st.integers(0, 10**6))
+def test_regions_find_the_tissue_and_miss_the_artefact(kpa, fill_in, operator, seed):
+    spec = ScreenSpec(kpa, fill_in=fill_in, vessel=True, operator=operator, seed=seed, size=(900, 700))
+    screen = simulate_screen(spec)
+    result = measure(from_truth(screen), DEFAULTS)
+    assert result.mean_kpa == pytest.approx(screen.tissue_kpa, rel=0.03)
+    assert result.fill_in_percent == pytest.approx(screen.fill_in_percent)
+    assert not (result.roi_mask & (screen.artefact | ~screen.box)).any()
+    assert result.window is None or not screen.on_screen(screen.artefact)[result.window.slices].any()
+    assert result.roi_compromised or result.values()["roi_diameter_mm"] == pytest.approx(10)
+
+
+def test_uneven_tissue_does_not_read_low():
+    screens = [simulate_screen(ScreenSpec(10, cv=0.3, seed=seed, size=(700, 525))) for seed in range(8)]
+    means = [measure(from_truth(screen), DEFAULTS).mean_kpa for screen in screens]
+    assert np.mean(means) == pytest.approx(10, rel=0.02)
+
+
+def test_a_vessel_seen_only_in_the_bmode_is_avoided():
+    bmode = np.random.default_rng(0).rayleigh(50, (100, 120)).astype(np.uint8)
+    bmode[40:60, 50:70] //= 10
+    vessels = find_vessels(bmode, np.ones(bmode.shape, bool), 0.25)
+    kpa = np.full(bmode.shape, 6)
+    assert measure(from_kpa(kpa), DEFAULTS).roi_mask[50, 60]
+    assert not measure(from_kpa(kpa, vessels=vessels), DEFAULTS).roi_mask[42:58, 52:68].any()
+
+
+@pytest.mark.parametrize(("rows", "status"), [(30, "ok"), (31, "rejected")])
+def test_the_gate_accepts_70_percent_and_rejected_images_keep_their_values(rows, status):
+    kpa = RAMP.copy()
+    kpa[:rows] = np.nan
+    result = measure(from_kpa(kpa), DEFAULTS)
+    assert (result.status, result.fill_in_percent) == (status, 100 - rows)
+    assert result.mean_kpa == pytest.approx(11, rel=0.01)
+
+
+def test_a_saturated_roi_keeps_its_value_as_a_lower_bound():
+    result = measure(from_kpa(5 * RAMP, top_kpa=40), DEFAULTS)
+    assert (result.status, result.mean_kpa, result.lower_bound, result.window) == ("ok", 40, True, None)
+    assert not measure(from_kpa(RAMP, top_kpa=40), DEFAULTS).lower_bound
+
+
+def test_the_soft_end_of_the_scale_is_no_value():
+    result = measure(from_kpa(RAMP, floored=np.array(True)), DEFAULTS)
+    assert (result.status, result.values()["mean_kpa"]) == ("rejected", None)
+
+
+def test_a_small_box_gets_a_smaller_circle_and_says_so():
+    result = measure(from_kpa(RAMP[:30]), DEFAULTS)
+    assert result.roi_compromised
+    assert 5 < result.values()["roi_diameter_mm"] < 7.5
+    assert "No full-size circle" in result.values()["notes"]
+
+
+def test_without_a_pixel_size_sizes_are_in_pixels():
+    values = measure(from_kpa(RAMP, pixel_mm=None), DEFAULTS).values()
+    assert values["roi_diameter_mm"] is None
+    assert "in pixels" in values["notes"]
+
+
+def test_circles_of_the_user_and_the_operator():
+    elastogram = from_kpa(RAMP, operator_circle=Circle(190, 100, 12))
+    values = measure(elastogram, DEFAULTS, Circle(130.5, 100, 10.2)).values()
+    assert values["mean_kpa"] == pytest.approx(10 + 30.5 / 60)
+    assert (values["min_kpa"], values["max_kpa"]) == pytest.approx((10 + 21 / 60, 10 + 40 / 60))
+    assert values["operator_mean_kpa"] == pytest.approx(11.5)
+
+
+@pytest.mark.parametrize("circle", [Circle(95, 100, 20), Circle(600, 400, 20), Circle(160, 100, 500)])
+def test_a_circle_mostly_off_the_colour_is_refused(circle):
+    result = measure(from_kpa(RAMP), DEFAULTS, circle)
+    assert (result.status, result.values()["mean_kpa"]) == ("rejected", None)
+    assert "valid colour" in result.reason
+
+
+def save_mask(path, mask):
+    if path.suffix == ".nrrd":
+        sitk.WriteImage(sitk.GetImageFromArray(mask[None]), path)
+    else:
+        Image.fromarray(mask).save(path)
+    return SweSettings(roi=path)
+
+
+@pytest.mark.parametrize(("name", "level"), [("m.png", 1), ("m.png", 255), ("m.jpg", 255), ("m.nrrd", 3)])
+def test_mask_files(tmp_path, name, level):
+    mask = np.zeros((600, 800), np.uint8)
+    mask[60:90, 120:141] = level
+    result = measure(from_kpa(RAMP), save_mask(tmp_path / name, mask))
+    assert (result.roi.pixels, result.mean_kpa) == pytest.approx((630, 10.5))
+
+
+def test_masks_of_another_size_or_inverted_are_refused(tmp_path):
+    mask = np.pad(np.full((20, 20), 255, np.uint8), 40)
+    for values, cause in ((mask, "100 x 100"), (255 - mask, "background"), (0 * mask, "empty")):
+        with pytest.raises(LiverusError, match=cause):
+            measure(from_kpa(RAMP), save_mask(tmp_path / "m.png", values))
+
+
+@given(st.integers(1, 50), st.integers(1, 50), st.floats(0, 1), st.sampled_from([None, 0.005, 0.3, 5]))
+def test_any_box_gives_a_value_within_its_range_or_a_reason(height, width, holes, pixel_mm):
+    rng = np.random.default_rng(height)
+    kpa = np.where(rng.random((height, width)) < holes, np.nan, rng.uniform(0, 30, (height, width)))
+    result = measure(from_kpa(kpa, pixel_mm=pixel_mm), SweSettings(min_fill_in=0))
+    json.dumps(result.values(), allow_nan=False)
+    assert result.reason or np.nanmin(kpa) <= result.mean_kpa <= np.nanmax(kpa)
+
+
+def test_a_stored_elastogram_measures_the_same():
+    elastogram = from_truth(simulate_screen(ScreenSpec(20, fill_in=0.8, vessel=True, operator="tissue")))
+    file = io.BytesIO()
+    np.savez(file, **elastogram.to_arrays())
+    file.seek(0)
+    for copy in (Elastogram.from_arrays(np.load(file)), pickle.loads(pickle.dumps(elastogram))):
+        assert copy.fingerprint() == elastogram.fingerprint() != from_kpa(RAMP).fingerprint()
+        assert measure(copy, DEFAULTS).values() == measure(elastogram, DEFAULTS).values()
