@@ -17,6 +17,7 @@ CELL_WAVELENGTHS = 2
 CENTRE_BIN = 2 * CELL_WAVELENGTHS
 BINS = np.array([CENTRE_BIN - 1, CENTRE_BIN, CENTRE_BIN + 1])
 MIN_CELL_SAMPLES = 10
+TINY = np.finfo(np.float32).tiny
 NEIGHBOURS = np.ones((3, 3), bool)
 
 

@@ -1,33 +1,101 @@
 """Ring-down and reverberation: echoes that stay alike over far more lines than a speckle spans."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
 
-from liverus.qus.exclusion.cells import Cells, Flags, grown, mean_over, widened
+from liverus.qus.exclusion.cells import TINY, Cells, Flags, Levels, grown, mean_over
 
-# Twelve wavelengths: speckle is that wide only past an f-number of about ten.
-LAG_COLUMNS = 6
-# Window in cells, and the correlation that speckle does not reach by chance in it.
-LOCAL = ((7, 5), 0.72)
-ACROSS = ((41, 3), 0.5)
-FRINGE = 0.5
+# Lines are compared at the first of these distances, in columns, over which speckle has lost its likeness.
+LAGS = (2, 4, 6)
+SPECKLE_LIKENESS = 0.48
+MAX_SPECKLE_LIKENESS = 0.65
+# Strong echoes, which may be tilted or curved. The threshold lies this far from speckle's likeness towards 1.
+STRONG_SEED, STRONG_FRINGE = 0.75, 0.45
+# What lies between two bounces this close is no more tissue than they are.
+GAP_ROWS = 9
+# Faint level lines, short or across the frame: the columns, and the power that such a line must add.
+FAINT_LINES = ((11, 2.0), (61, 1.4))
+# Chance gives a Rayleigh-distributed correlation, which passes this many medians once in 100,000 times.
+FAINT_MEDIANS = 4.1
+FAINT_RANGE = (0.3, 0.75)
+RINGING = 0.3
 
 
-def coherent(cells: Cells) -> Flags:
+@dataclass(frozen=True, eq=False)
+class Coherence:
+    """`ringing` rows share an echo across the whole width."""
+
+    reverberation: Flags
+    ringing: Flags
+
+
+def find_coherence(cells: Cells) -> Coherence:
     columns, rows = cells.power.shape
     flags = np.zeros((columns, rows), bool)
-    if columns < LAG_COLUMNS + LOCAL[0][0]:
-        return flags
-    echoes = cells.echoes[cells.lines // 2 :: cells.lines][:columns].astype(np.complex128)
-    shared = np.einsum("crb,crb->cr", echoes[:-LAG_COLUMNS], echoes[LAG_COLUMNS:].conj())
-    power = np.einsum("crb,crb->cr", echoes.view(np.float64), echoes.view(np.float64))
-    total = (power[:-LAG_COLUMNS] + power[LAG_COLUMNS:]) / 2
-    # Each cell gets one vote, so that neither a loud neighbour nor the gain decides for the window.
-    alike = (shared / (total + 1e-300)).astype(np.complex64)
+    if columns < 2 * LAGS[-1]:
+        return Coherence(flags, flags[0])
+    echoes = cells.echoes[cells.lines // 2 :: cells.lines][:columns]
+    power = np.einsum("crb,crb->cr", echoes.view(np.float32), echoes.view(np.float32))
+    for lag in LAGS:
+        likeness = _likeness(_shared(echoes, lag), power, lag)
+        if np.median(likeness[::2, ::2]) < SPECKLE_LIKENESS:
+            break
+    strong = ndimage.grey_closing(_both_ends(_strong(likeness), lag), (1, GAP_ROWS), mode="constant")
+
+    far = min(2 * lag, LAGS[-1])
+    total = (power[:-far] + power[far:]) / 2 + TINY
+    alike = _shared(echoes, far) / total
+    flags = strong | _both_ends(_faint(alike, total), far)
+    return Coherence(flags, (np.abs(alike.mean(axis=0)) > RINGING) | (flags.mean(axis=0) > 0.75))
+
+
+def _shared(echoes: NDArray[np.complex64], lag: int) -> NDArray[np.complex64]:
+    return np.einsum("crb,crb->cr", echoes[:-lag], echoes[lag:].conj())
+
+
+def _both_ends(pairs: Flags, lag: int) -> Flags:
+    flags = np.zeros((len(pairs) + lag, pairs.shape[1]), bool)
+    flags[:-lag] = pairs
+    flags[lag:] |= pairs
+    return flags
+
+
+def _likeness(shared: NDArray[np.complex64], power: Levels, lag: int) -> Levels:
+    """A tilt turns the phase between two lines, so only each pair's magnitude is averaged."""
+    amplitude = np.sqrt(_three_rows(power))
+    pairs = np.abs(_three_rows(shared)) / (amplitude[:-lag] * amplitude[lag:] + TINY)
+    return ndimage.uniform_filter1d(pairs, 3, axis=0)
+
+
+def _three_rows(values: NDArray[Any]) -> NDArray[Any]:
+    """Summed directly: a running sum would carry the rounding of a loud row into the faint ones."""
+    sums = values.copy()
+    sums[:, 1:] += values[:, :-1]
+    sums[:, :-1] += values[:, 1:]
+    return sums
+
+
+def _strong(likeness: Levels) -> Flags:
+    # Speckle widens with depth, so each row has its own level.
+    speckle = ndimage.median_filter(np.sort(likeness, axis=0)[len(likeness) // 2], 21, mode="reflect")
+    speckle = np.minimum(speckle, MAX_SPECKLE_LIKENESS)
+    score = (likeness - speckle) / (1 - speckle)
+    return grown(score > STRONG_SEED, score > STRONG_FRINGE)
+
+
+def _faint(alike: NDArray[np.complex64], total: Levels) -> Flags:
+    """Each cell has one vote, so that neither a loud neighbour nor the gain decides for a window."""
     found = np.zeros(alike.shape, bool)
-    for window, threshold in (LOCAL, ACROSS):
-        share = mean_over(np.ones(alike.shape, np.float32), window)
-        correlation = np.abs(mean_over(alike, window)) / np.sqrt(share)
-        found |= grown(correlation > threshold * 0.75, correlation > threshold * 0.75 * FRINGE / 0.72)
-    flags[:-LAG_COLUMNS] = found
-    flags[LAG_COLUMNS:] |= found
-    return widened(flags, 1, 0)
+    local = mean_over(total, (FAINT_LINES[0][0], 1))
+    around = np.pad(local, ((0, 0), (2, 2)), mode="reflect")
+    excess = 2 * local / (around[:, :-4] + around[:, 4:] + TINY)
+    for columns, least_excess in FAINT_LINES:
+        share = mean_over(np.ones((len(alike), 1), np.float32), (columns, 1))
+        correlation = np.abs(mean_over(alike, (columns, 1))) / np.sqrt(share * share.max())
+        seed = np.clip(FAINT_MEDIANS * np.median(correlation[::2]), *FAINT_RANGE)
+        found |= (correlation > seed) & (excess > least_excess)
+    return found

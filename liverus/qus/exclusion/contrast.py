@@ -5,65 +5,120 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from liverus.qus.exclusion.cells import Cells, Flags, Levels, downwards, grown, mean_over, widened
-from liverus.qus.exclusion.profile import tissue_level
+from liverus.qus.exclusion.cells import TINY, Cells, Flags, Levels, downwards, grown, mean_over, widened
+from liverus.qus.exclusion.profile import beneath_cliff, tissue_level
 
 SPOT = (3, 3)
 STREAK = (5, 21)
 # An area needs a seed beyond both the first figure in standard deviations and the second in dB. It then
 # extends as far as the contrast keeps `FRINGE` of that.
-SPOT_SEED = (4.8, 5.0)
-STREAK_SEED = (4.2, 1.5)
-FRINGE = 0.55
+SPOT_SEED = (4.8, 5.5)
+STREAK_SEED = (4.2, 3.0)
+FRINGE = 0.6
+# Beneath a vessel or a target a streak is expected, so a fainter one is believed.
+EXPECTED_STREAK_DB = 1.5
 # A wire or a calcification, which is too small to lift a spot.
 POINT_DB = 12.0
+LUMEN_DB = -12.0
+# Blood spares the echo up to 1 dB/cm/MHz, which is this much there and back through a row, at any frequency.
+ENHANCEMENT_DB_ROW = 0.6
 DARKEST_DB = -20.0
+# A contrast lasts if it keeps this size in this share of the rows beneath.
+LASTING_DB = 1.5
+LASTING_SHARE = 0.75
+CROWDED_SHARE = 0.25
+ONSET_ROWS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """Spots are vessels and targets. Streaks are fainter, and run along the beam."""
+    vessels: Flags
+    targets: Flags
+    shadows: Flags
+    enhancement: Flags
 
-    dark_spots: Flags
-    bright_spots: Flags
-    dark_streaks: Flags
-    bright_streaks: Flags
+
+@dataclass(frozen=True, eq=False)
+class Spots:
+    """Contrasts of cells and of spots against `profile`. `sd_db` is that of a spot of speckle, by row."""
+
+    profile: Levels
     contrast_db: Levels
+    spot_db: Levels
+    sd_db: Levels
+    dark: Flags
+    bright: Flags
+    lasting_dark: Flags
+    lasting_bright: Flags
 
 
 def find_contrast(cells: Cells, unusable: Flags) -> Contrast:
-    level_db = 10 * np.log10(cells.power + np.float32(1e-12) * cells.power.max() + np.finfo(np.float32).tiny)
-    first = _against(level_db - tissue_level(level_db, unusable), unusable)
-    # What lies beneath a vessel or a target is enhanced or shadowed, and should not set the tissue's level.
-    found = first.dark_spots | first.bright_spots
-    if not found.any():
-        return first
-    return _against(level_db - tissue_level(level_db, unusable | downwards(found)), unusable)
+    level_db = 10 * np.log10(cells.power + np.float32(1e-12) * cells.power.max() + TINY)
+    spots = _spots(level_db, tissue_level(level_db, unusable, np.zeros(unusable.shape[1], bool)), unusable)
+    cliff = beneath_cliff(spots.profile, unusable.mean(axis=0) > 0.5)
+    if spots.dark.any() or spots.bright.any():
+        spots = _spots(level_db, _second_profile(level_db, spots, unusable), unusable | cliff)
+    dark_streaks, bright_streaks = _streaks(spots, unusable | cliff)
+    shadows = downwards((spots.dark | dark_streaks) & spots.lasting_dark) | dark_streaks | cliff
+    vessels = spots.dark & ~widened(shadows)
+    enhanced = downwards(vessels) & spots.lasting_bright & ~widened(vessels, 2, 2)
+    return Contrast(vessels, spots.bright & ~enhanced, shadows, bright_streaks | (spots.bright & enhanced))
 
 
-def _against(contrast_db: Levels, unusable: Flags) -> Contrast:
-    contrast_db = np.maximum(contrast_db, DARKEST_DB)
-    everywhere = np.ones(contrast_db.shape, np.float32)
-    share = mean_over(everywhere, SPOT)
+def _second_profile(level_db: Levels, first: Spots, unusable: Flags) -> Levels:
+    """Corrects for what misleads a row that is judged alone, now that the first look has shown the layout."""
+    passing = (first.dark & ~first.lasting_dark) | (first.bright & ~first.lasting_bright)
+    crowded = widened(passing.mean(axis=0, keepdims=True) > CROWDED_SHARE, 0, 2)[0]
+    lumen = first.dark & ~first.lasting_dark & (first.contrast_db < LUMEN_DB)
+    gained_db = ENHANCEMENT_DB_ROW * np.cumsum(lumen, axis=1)
+    enhanced = widened(gained_db > LASTING_DB, 1, 0)
+    # Beside wide enhancement plain tissue seems dark, but by no more than the vessel can explain.
+    shadow = first.dark & first.lasting_dark & (first.spot_db < -gained_db.max(axis=0))
+    suspect = unusable | enhanced | (shadow & (enhanced.mean(axis=0) > 2 * CROWDED_SHARE))
+    return tissue_level(level_db, suspect | _in_wide_shadow(first, suspect), crowded)
+
+
+def _in_wide_shadow(first: Spots, suspect: Flags) -> Flags:
+    """A shadow over most of the width drags the profile down, and the tissue beside it then seems bright."""
+    seeming = first.bright & first.lasting_bright & ~suspect
+    rows = seeming.mean(axis=0) > 0.08
+    if rows.sum() > 2 * ONSET_ROWS:
+        onset = int(rows.argmax())
+        around = first.profile[max(onset - ONSET_ROWS, 0) : onset + 2 * ONSET_ROWS]
+        drop = (np.maximum.accumulate(around) - around).max()
+        if drop > np.median(first.contrast_db[seeming]) / 2:
+            return rows & ~seeming
+    return np.zeros(seeming.shape, bool)
+
+
+def _spots(level_db: Levels, profile: Levels, unusable: Flags) -> Spots:
+    contrast_db = np.maximum(level_db - profile, DARKEST_DB)
+    share = mean_over(np.ones(contrast_db.shape, np.float32), SPOT)
     spot_db = mean_over(contrast_db, SPOT) / share
-    spot_sd = _speckle_sd(spot_db, unusable)
-    spots = spot_db / np.maximum(SPOT_SEED[0] * spot_sd / np.sqrt(share), SPOT_SEED[1])
-    dark = grown((spots < -1) & ~unusable, spots < -FRINGE)
-    bright = grown(((spots > 1) | (contrast_db > POINT_DB)) & ~unusable, spots > FRINGE)
+    sd_db = _speckle_sd(spot_db, unusable)
+    score = spot_db / np.maximum(SPOT_SEED[0] * sd_db / np.sqrt(share), SPOT_SEED[1])
+    dark = grown((score < -1) & ~unusable, score < -FRINGE)
+    bright = grown(((score > 1) | widened(contrast_db > POINT_DB)) & ~unusable, score > FRINGE)
+    lasting = (_lasts(flags, ~unusable) for flags in (spot_db < -LASTING_DB, spot_db > LASTING_DB))
+    return Spots(profile, contrast_db, spot_db, sd_db, dark, bright, *lasting)
 
-    plain = everywhere * ~(widened(dark | bright) | unusable)
+
+def _lasts(flags: Flags, usable: Flags) -> Flags:
+    flagged, rows = (np.cumsum(counted[:, ::-1], axis=1)[:, ::-1] for counted in (flags & usable, usable))
+    return usable & (flagged >= LASTING_SHARE * rows)
+
+
+def _streaks(spots: Spots, unusable: Flags) -> tuple[Flags, Flags]:
+    """Dark and bright areas that are too faint for spots, and run along the beam."""
+    found = spots.dark | spots.bright
+    plain = (~(widened(found) | unusable)).astype(np.float32)
     share = np.maximum(mean_over(plain, STREAK), 1e-3)
-    streak_db = mean_over(contrast_db * plain, STREAK) / share
+    streak_db = mean_over(spots.contrast_db * plain, STREAK) / share
     # Rows are independent. Columns may not be, so the greater width earns nothing.
-    streak_sd = spot_sd * np.sqrt(SPOT[1] / (STREAK[1] * share))
-    streaks = plain * streak_db / np.maximum(STREAK_SEED[0] * streak_sd, STREAK_SEED[1])
-    return Contrast(
-        dark,
-        bright,
-        grown(streaks < -1, streaks < -FRINGE),
-        grown(streaks > 1, streaks > FRINGE),
-        contrast_db,
-    )
+    sd_db = spots.sd_db * np.sqrt(SPOT[1] / (STREAK[1] * share))
+    least_db = np.where(downwards(found), EXPECTED_STREAK_DB, STREAK_SEED[1])
+    score = plain * streak_db / np.maximum(STREAK_SEED[0] * sd_db, least_db)
+    return grown(score < -1, score < -FRINGE), grown(score > 1, score > FRINGE)
 
 
 def _speckle_sd(spot_db: Levels, unusable: Flags) -> Levels:

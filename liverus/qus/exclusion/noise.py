@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from liverus.qus.exclusion.cells import BINS, Cells, Flags, downwards, spectra
+from liverus.qus.exclusion.cells import BINS, TINY, Cells, Flags, downwards, spectra
 
 SEGMENT_ROWS = 4
 MIN_SNR_DB = 10.0
@@ -17,7 +17,7 @@ def noisy_rows(rf: NDArray[np.float32], cells: Cells) -> Flags:
     rows = cells.power.shape[1]
     segment_rows = min(SEGMENT_ROWS, rows)
     power = spectra(rf, segment_rows * cells.samples, 24)[:, 1:]
-    level_db = 10 * np.log10(power + np.finfo(np.float32).tiny)
+    level_db = 10 * np.log10(power + TINY)
     band = level_db[:, segment_rows * BINS[0] - 1 : segment_rows * BINS[-1]]
     if band.size == 0:
         return np.ones(rows, bool)
@@ -32,7 +32,7 @@ def _decorrelated(cells: Cells) -> Flags:
     left, right = cells.echoes[:-1:2], cells.echoes[1::2]
     shared = np.abs((left * right.conj()).sum(axis=0).sum(axis=1))
     total = cells.power.mean(axis=0) * len(left)
-    correlation = shared / (total + np.finfo(np.float32).tiny)
+    correlation = shared / (total + TINY)
     if correlation.max() < ECHO_CORRELATION:
         return np.zeros(len(total), bool)
     return ~downwards((correlation > NOISE_CORRELATION)[None, ::-1])[0, ::-1]
