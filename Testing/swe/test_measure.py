@@ -41,6 +41,15 @@ def test_uneven_tissue_does_not_read_low():
     assert np.mean(means) == pytest.approx(10, rel=0.02)
 
 
+@pytest.mark.parametrize("kpa", [6, 25, 34])
+def test_a_third_of_the_box_in_artefact_does_not_move_the_roi(kpa):
+    values = np.random.default_rng(0).normal(kpa, 0.06 * kpa, (140, 170))
+    values[94:] *= 2.5
+    result = measure(from_kpa(values, top_kpa=40), DEFAULTS)
+    assert result.mean_kpa == pytest.approx(kpa, rel=0.01)
+    assert not result.roi_mask[94:].any()
+
+
 def test_a_vessel_seen_only_in_the_bmode_is_avoided():
     bmode = np.random.default_rng(0).rayleigh(50, (100, 120)).astype(np.uint8)
     bmode[40:60, 50:70] //= 10

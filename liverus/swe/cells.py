@@ -12,7 +12,7 @@ def pixels_per_mm(pixel_mm: float | None, box: np.ndarray) -> float:
     """Without a pixel size, lengths follow the box: a liver's is about 33 mm on a side."""
     if pixel_mm:
         return 1 / pixel_mm
-    return ROI_SHARE_OF_BOX * math.sqrt(max(np.count_nonzero(box), 1)) / ROI_MM
+    return ROI_SHARE_OF_BOX * math.sqrt(max(int(np.count_nonzero(box)), 1)) / ROI_MM
 
 
 def cell_sums(values: np.ndarray, side: int) -> np.ndarray:

@@ -24,7 +24,7 @@ class Elastogram:
 
     `kpa` is Young's modulus as float32, NaN where there is no measurement. `box` is the true outline and
     includes `annotations`. `saturated` pixels are at the stiff end of the scale, so their values are lower
-    bounds; `floored` ones are at the soft end. `vessels` are echo-free in the B-mode. A mask left out is empty.
+    bounds; `floored` ones are at the soft end. `vessels` are echo-free in the B-mode. Masks default to empty.
     """
 
     rect: Rect
@@ -64,7 +64,7 @@ class Elastogram:
         return hashlib.sha256(repr(values.shape).encode() + values.tobytes()).hexdigest()[:32]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        """Plain arrays for `numpy.savez`. All is exact but `picture`, which is only shown and goes as JPEG."""
+        """Plain arrays for `numpy.savez`. All is exact but `picture`, which is only shown: it is a JPEG."""
         with np.errstate(over="ignore"):
             half = self.kpa.astype(np.float16)
         flags = np.zeros(self.rect.shape, np.uint8)

@@ -133,7 +133,7 @@ def _refusal(roi: Statistics, valid_percent: float, automatic: bool) -> str:
     if roi.pixels < LEAST_ROI_PIXELS:
         return f"The ROI has fewer than {LEAST_ROI_PIXELS} valid pixels: enlarge it."
     if roi.floored_percent > MOST_FLOORED_PERCENT:
-        return "Most of the ROI is at the soft end of the scale, where colour gives no value: use a narrower scale."
+        return "Most of the ROI is at the soft end of the scale, where colour gives no value."
     return ""
 
 
@@ -141,7 +141,7 @@ def _compromises(placement: Placement, pixel_mm: float | None) -> list[str]:
     diameter = 2 * placement.circle.radius
     size = f"{diameter * pixel_mm:.1f} mm" if pixel_mm else f"{diameter:.0f} pixels"
     notes = {
-        f"No full-size circle fits in clear, typical tissue, so the ROI is {size} across.": placement.full_size,
+        f"No full-size circle fits in clear tissue, so the ROI is {size} across.": placement.full_size,
         "The best ROI that fits still touches holes, artefacts or the edge of the box.": placement.clear,
         "The best ROI that fits is not typical of the box.": placement.representative,
     }

@@ -17,7 +17,7 @@ BOUND_FROM_PERCENT = 5.0
 
 @dataclass(frozen=True, eq=False)
 class ImageMeasurement:
-    """`roi_mask` has the elastogram's shape, holes included; `roi_circle` and `window` are in screen pixels."""
+    """`roi_mask` has the elastogram's shape, holes included; `roi_circle` and `window` are on the screen."""
 
     status: Status
     reason: str

@@ -65,7 +65,7 @@ class Profile:
         return entry.scale if entry else None
 
     def with_legend(self, legend: Legend, scale: Scale | None = None) -> "Profile":
-        """Record a legend, or give a recorded one this scale. Without a scale, a recorded one keeps its own."""
+        """Record a legend, or give a recorded one this scale. Without one, it keeps its own."""
         known = [entry.legend.matches(legend) for entry in self.legends]
         if not any(known):
             return replace(self, legends=(*self.legends, Entry(legend, scale)))
@@ -91,7 +91,7 @@ class LegendGroup:
 
 
 def group_legends(legends: Iterable[Legend | None]) -> list[LegendGroup]:
-    """A run's legends by what they print, in order of first appearance. Screens without a bar are in no group."""
+    """A run's legends by what they print, in order of first appearance. None is in no group."""
     groups: list[LegendGroup] = []
     by_id: dict[str, LegendGroup] = {}
     for place, legend in enumerate(legends):

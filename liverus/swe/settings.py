@@ -17,7 +17,8 @@ COLORMAPS = ("jet",)
 class SweSettings:
     """`roi` is None for the automatic one, a circle, or a mask file. `min_fill_in` is in percent.
 
-    `colormap` is for screens without a bar and `map_unit` for ready-made maps. `pixel_mm` replaces the file's.
+    `colormap` is for screens without a bar and `map_unit` for ready-made maps. `pixel_mm` replaces
+    the file's.
     """
 
     scale: Scale | None = None

@@ -1,5 +1,6 @@
 """Which parts of a box are ordinary tissue, and how stiff that tissue typically is."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,9 +16,11 @@ ARTEFACT_SDS = 3.0
 ARTEFACT_FACTOR = 1.2
 MAD_TO_SD = 1.4826
 # Saturation in less of the box than this is a hot spot; in more, it is the tissue.
-HOT_SPOT_SHARE = 0.3
-HOT_SPOT_SDS = 1.5
+HOT_SPOT_SHARE = 0.45
+HOT_SPOT_SDS = 2.0
 LEAST_KPA = 1e-3
+TRIMMED_SHARE = 0.1
+PASSES = 3
 # Blood is nearly echo-free: below this share of the box's median grey level.
 VESSEL_BRIGHTNESS = 0.4
 DARKEST_TISSUE = 15
@@ -50,26 +53,20 @@ def survey_tissue(elastogram: Elastogram) -> Tissue:
     measured = counts > 0
     smooth = np.maximum(local_mean(sums, counts, SMOOTHING_CELLS), LEAST_KPA)
 
-    log_kpa = np.log(smooth)
-    distance = np.abs(log_kpa - np.median(log_kpa[measured]))
-    spread = MAD_TO_SD * np.median(distance[measured])
-    artefacts = measured & (distance > max(ARTEFACT_SDS * spread, np.log(ARTEFACT_FACTOR)))
-    artefacts |= 2 * cell_sums(elastogram.vessels, side) > side**2
     near_holes = grown(holes > 0.75 * side**2, MARGIN_CELLS)
 
-    # Saturation can cut an artefact down to less than an outlier. It then still stands out, or borders a hole.
     saturated = cell_sums(elastogram.saturated & valid, side)
+    hot = np.zeros_like(measured)
     if 0 < saturated.sum() < HOT_SPOT_SHARE * counts.sum():
         hot = measured & (local_mean(saturated, counts, SMOOTHING_CELLS) > 0.9)
-        artefacts |= hot & (near_holes | (distance > HOT_SPOT_SDS * spread))
-
+    distance, spread = _distances(np.log(smooth), measured & ~hot)
+    artefacts = measured & (distance > _artefact_distance(spread))
+    # Saturation can cut an artefact down to less than an outlier. It still stands out, or borders a hole.
+    artefacts |= hot & (near_holes | (distance > HOT_SPOT_SDS * spread))
+    artefacts |= 2 * cell_sums(elastogram.vessels, side) > side**2
     near_artefacts = grown(artefacts, MARGIN_CELLS)
     ordinary = measured & ~near_artefacts
-    if 2 * ordinary.sum() > measured.sum():
-        typical = float(sums[ordinary].sum() / counts[ordinary].sum())
-    else:
-        typical = float(np.median(smooth[measured]))
-    typical = max(typical, LEAST_KPA)
+    typical = _trimmed_mean(smooth[ordinary if 3 * ordinary.sum() > measured.sum() else measured])
 
     departure = (kpa / np.float32(typical) - 1) * valid
     return Tissue(
@@ -99,3 +96,26 @@ def find_vessels(bmode: np.ndarray, inside: np.ndarray, pixel_mm: float | None) 
 
 def _cell_side(pixel_mm: float | None, box: np.ndarray) -> int:
     return max(1, min(round(CELL_MM * pixels_per_mm(pixel_mm, box)), min(box.shape) // 8))
+
+
+def _distances(log_kpa: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each cell's distance from the tissue's median, and the tissue's robust SD.
+
+    A large artefact inflates both, so they are estimated again without what was found so far.
+    """
+    kept = log_kpa[measured]
+    for _ in range(PASSES):
+        centre = np.median(kept)
+        spread = MAD_TO_SD * float(np.median(np.abs(kept - centre)))
+        kept = kept[np.abs(kept - centre) <= _artefact_distance(spread)]
+    return np.abs(log_kpa - centre), spread
+
+
+def _artefact_distance(spread: float) -> float:
+    return max(ARTEFACT_SDS * spread, math.log(ARTEFACT_FACTOR))
+
+
+def _trimmed_mean(kpa: np.ndarray) -> float:
+    """Stiffness is skewed, so its median reads low; a plain mean follows the flanks of artefacts."""
+    cut = int(TRIMMED_SHARE * kpa.size)
+    return float(np.sort(kpa)[cut : kpa.size - cut].mean())

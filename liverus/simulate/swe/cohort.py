@@ -1,4 +1,4 @@
-"""A labelled cohort of simulated exams. Its numbers are made up to exercise the program, not to model disease."""
+"""A labelled cohort of simulated exams. Its numbers exercise the program and model no disease."""
 
 import csv
 import datetime
@@ -47,8 +47,9 @@ def write_cohort(
 ) -> Cohort:
     """Write JPEG DICOM files, labels.csv by subject and truth.csv by image.
 
-    With `signal` "stiffness" the stage drives stiffness and texture, with "texture" only texture, and with "none"
-    nothing, though each subject's images are then much alike. About `poor_share` of the images are poorly filled.
+    With `signal` "stiffness" the stage drives stiffness and texture, with "texture" only texture, and with
+    "none" nothing, though each subject's images are then much alike. About `poor_share` of the images are
+    poorly filled.
     """
     labels, truth = [], []
     for index in range(subjects):

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
@@ -53,40 +53,36 @@ def _header(screen: SimulatedScreen, visit: Visit, number: int) -> Dataset:
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
     date = visit.date.strftime("%Y%m%d")
-    dataset.update(
-        {
-            "SpecificCharacterSet": "ISO_IR 192",
-            "ImageType": ["DERIVED", "PRIMARY", "ABDOMINAL", "0001"],
-            "Modality": "US",
-            "Manufacturer": "liverus",
-            "ManufacturerModelName": "SIMULATED",
-            "ImageComments": "SIMULATED: not a patient",
-            "TransducerData": "C6-1",
-            "PatientName": "SIMULATED^NotAPatient",
-            "PatientID": visit.subject,
-            "StudyInstanceUID": _uid(visit, "study"),
-            "SeriesInstanceUID": _uid(visit, "series"),
-            "SOPInstanceUID": _uid(visit, number, screen.spec),
-            "StudyID": "1",
-            "StudyDate": date,
-            "StudyTime": "090000",
-            "ContentDate": date,
-            "ContentTime": f"09{number % 60:02d}00",
-            "SeriesNumber": 1,
-            "InstanceNumber": number,
-            "BodyPartExamined": "LIVER",
-            "BurnedInAnnotation": "YES",
-            "SequenceOfUltrasoundRegions": _regions(screen),
-        }
-    )
-    empty = (
-        "PatientBirthDate",
-        "PatientSex",
-        "PatientOrientation",
-        "AccessionNumber",
-        "ReferringPhysicianName",
-    )
-    dataset.update(dict.fromkeys(empty, ""))
+    tags: dict[Any, Any] = {
+        "SpecificCharacterSet": "ISO_IR 192",
+        "ImageType": ["DERIVED", "PRIMARY", "ABDOMINAL", "0001"],
+        "Modality": "US",
+        "Manufacturer": "liverus",
+        "ManufacturerModelName": "SIMULATED",
+        "ImageComments": "SIMULATED: not a patient",
+        "TransducerData": "C6-1",
+        "PatientName": "SIMULATED^NotAPatient",
+        "PatientID": visit.subject,
+        "StudyInstanceUID": _uid(visit, "study"),
+        "SeriesInstanceUID": _uid(visit, "series"),
+        "SOPInstanceUID": _uid(visit, number, screen.spec),
+        "StudyID": "1",
+        "StudyDate": date,
+        "StudyTime": "090000",
+        "ContentDate": date,
+        "ContentTime": f"09{number % 60:02d}00",
+        "SeriesNumber": 1,
+        "InstanceNumber": number,
+        "BodyPartExamined": "LIVER",
+        "BurnedInAnnotation": "YES",
+        "SequenceOfUltrasoundRegions": _regions(screen),
+        "PatientBirthDate": "",
+        "PatientSex": "",
+        "PatientOrientation": "",
+        "AccessionNumber": "",
+        "ReferringPhysicianName": "",
+    }
+    dataset.update(tags)
     return dataset
 
 

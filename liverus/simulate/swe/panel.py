@@ -18,7 +18,7 @@ LINES, SAMPLES = 256, 288
 
 @dataclass(frozen=True)
 class Panels:
-    """`origin` is the (x, y) of the panel with the overlay and `second` that of the other, in screen pixels."""
+    """`origin` is the (x, y) of the panel with the overlay and `second` the other's, in screen pixels."""
 
     width: int
     height: int

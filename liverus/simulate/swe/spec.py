@@ -6,11 +6,11 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class ScreenSpec:
-    """`kpa` is the mean stiffness of the tissue, `cv` its SD over that, and `texture_mm` the size of its grain.
+    """`kpa` is the mean stiffness of the tissue, `cv` its SD over that, and `texture_mm` its grain's size.
 
-    `scale` holds the bar's end labels in `unit`; the bar is linear in that unit. `fill_in` is the share of the
-    box that has colour. `seed` fixes the elastogram, and `moment` moves only the B-mode's speckle, as between
-    the frames of a cine.
+    `scale` holds the bar's end labels in `unit`; the bar is linear in that unit. `fill_in` is the share of
+    the box that has colour. `seed` fixes the elastogram, and `moment` moves only the B-mode's speckle, as
+    between the frames of a cine.
     """
 
     kpa: float = 8.0

@@ -1,6 +1,7 @@
 """NRRD, NIfTI and MetaImage files, for ready-made maps and masks.
 
-ITK fills a truncated NIfTI file with zeros and ignores the checksums of compressed data, so both are checked here.
+ITK fills a truncated NIfTI file with zeros and ignores the checksums of compressed data, so both are
+checked here.
 """
 
 import math

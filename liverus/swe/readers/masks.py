@@ -36,7 +36,7 @@ def _read(path: Path) -> np.ndarray:
         raise LiverusError("It must be a picture, or an NRRD, NIfTI or MetaImage file.")
     if not mask.any():
         raise LiverusError("It is empty.")
-    if 2 * np.count_nonzero(mask[[0, -1]]) > mask[[0, -1]].size and not mask.all():
+    if mask[[0, -1]][:, [0, -1]].all() and not mask.all():
         raise LiverusError("Its background is marked: draw the ROI in white on black.")
     return mask
 
