@@ -17,7 +17,14 @@ FRAME = next(simulate_frames(Tissue(), replace(LINEAR, lines=64, samples=1200)))
 
 
 def sums(rf, sampling_hz=40e6, keep=None):
-    return sample_envelope(rf, sampling_hz).moments(np.ones(rf.shape, bool) if keep is None else keep).sum(0)
+    envelope = sample_envelope(rf, sampling_hz)
+    keep = np.ones(rf.shape, bool) if keep is None else keep
+    return moments_of(envelope.detrended(keep[np.ix_(envelope.lines, envelope.samples)]))
+
+
+def moments_of(level):
+    level = level[level > 0].astype(float)
+    return np.array([level.size, level.sum(), level @ level, np.log(level).sum(), level @ np.log(level)])
 
 
 def simulated_sums(scene, scanner=LINEAR, frames=3):
@@ -57,12 +64,12 @@ def test_known_m_is_recovered_under_a_steep_and_curved_trend(m):
     trend_db = -0.4 * rows + 6 * np.exp(-(((rows - 50) / 20) ** 2))
     intensity = np.random.default_rng(0).gamma(m, size=(600, 120)) * 10 ** (trend_db / 10)
     envelope = Envelope(intensity.astype(np.float32), np.arange(600), rows)
-    assert nakagami_m(envelope.grid_moments(np.ones((600, 120), bool)).sum(0)) == pytest.approx(m, rel=0.03)
+    assert nakagami_m(moments_of(envelope.detrended(intensity > 0))) == pytest.approx(m, rel=0.03)
 
 
 def test_the_grid_holds_the_hilbert_envelope():
     envelope = sample_envelope(FRAME, 40e6)
-    exact = envelope.on_grid(np.abs(hilbert(FRAME - FRAME.mean())) ** 2)
+    exact = np.abs(hilbert(FRAME - FRAME.mean()))[np.ix_(envelope.lines, envelope.samples)] ** 2
     assert np.corrcoef(exact.ravel(), envelope.intensity.ravel())[0, 1] > 0.995
 
 

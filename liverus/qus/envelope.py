@@ -27,24 +27,8 @@ class Envelope:
     lines: np.ndarray
     samples: np.ndarray
 
-    def on_grid(self, keep: np.ndarray) -> np.ndarray:
-        """A (line, sample) mask of the frame at this envelope's points."""
-        return keep[self.lines[:, None], self.samples]
-
-    def moments(self, keep: np.ndarray) -> np.ndarray:
-        """The five sums for each of `lines`, within a (line, sample) mask of the frame."""
-        return self.grid_moments(self.on_grid(keep))
-
-    def grid_moments(self, keep: np.ndarray) -> np.ndarray:
-        """As `moments`, for a mask that is already on the grid."""
-        level = self.detrended(keep)
-        inside = level > 0
-        log = np.log(level + ~inside)
-        terms = (inside, level, level * level, log, level * log)
-        return np.stack([term.sum(axis=1) for term in terms], axis=-1).astype(float)
-
     def detrended(self, keep: np.ndarray) -> np.ndarray:
-        """Intensity over its smooth trend in the grid mask `keep`; 0 outside it.
+        """Intensity over its smooth trend where `keep`, a mask of its points, is set; else 0.
 
         The trend is a profile in depth times one across lines: an array's outer lines are several dB dimmer,
         which would pass for sparse scattering.
