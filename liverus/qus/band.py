@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy import fft
 
 from liverus.errors import LiverusError, Rejected
 from liverus.qus.geometry import Geometry
 from liverus.qus.grid import Grid, sample_range
 from liverus.qus.noise import typical_db
+from liverus.qus.scan import Frame
 
 # The band ends where the echo has fallen by the first of these that leaves it wide enough.
 EDGES_DB = (6.0, 10.0, 15.0)
@@ -22,7 +24,7 @@ SMOOTHING_BINS = 15
 
 
 def choose_band(
-    frames: Sequence[NDArray[np.float32]],
+    frames: Sequence[Frame],
     geometry: Geometry,
     depth_mm: tuple[float, float],
     certified_mhz: tuple[float, float] | None,
@@ -30,7 +32,7 @@ def choose_band(
 ) -> tuple[float, float]:
     """The -6 dB band of the echoes between two depths, within what the certificate covers."""
     start, stop = sample_range(geometry, depth_mm)
-    mhz, db = _fine_spectrum(np.concatenate(frames)[:, start:stop], geometry)
+    mhz, db = _fine_spectrum(np.concatenate([frame.rf[:, start:stop] for frame in frames]), geometry)
     db = _without_lines(db)
     possible = (mhz > 0.04 * mhz[-1]) & (mhz < 0.95 * mhz[-1])
     mhz, db = mhz[possible], db[possible]
@@ -104,8 +106,8 @@ def _share(low: float, high: float) -> float:
 def _fine_spectrum(lines: NDArray[np.float32], geometry: Geometry) -> tuple[NDArray, NDArray]:
     length = lines.shape[1]
     window = np.hanning(length + 2)[1:-1].astype(np.float32)
-    spectra = np.fft.rfft((lines - lines.mean(axis=1, keepdims=True)) * (window / np.linalg.norm(window)))
-    return np.fft.rfftfreq(length, 1e6 / geometry.sampling_hz), typical_db(np.abs(spectra.T) ** 2)
+    spectra = fft.rfft((lines - lines.mean(axis=1, keepdims=True)) * (window / np.linalg.norm(window)))
+    return fft.rfftfreq(length, 1e6 / geometry.sampling_hz), typical_db(np.abs(spectra.T) ** 2)
 
 
 def _without_lines(db: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -18,8 +18,8 @@ Floats = NDArray[np.float64]
 class BlockGrid:
     """Arrays are (column, row) and curves (column, row, frequency), with NaN where a block is not `valid`.
 
-    `line` holds the columns' centres and `sample` and `depth_mm` the rows'. Without a reference the curves are
-    None. `sample_db` and `reference_db` are the spectra that they come from, on one arbitrary scale.
+    `line` holds the columns' centres and `sample` and `depth_mm` the rows'. `sample_db` and `reference_db`
+    are the blocks' spectra, on one arbitrary scale. Without a reference all other curves are None.
     """
 
     geometry: Geometry
@@ -54,7 +54,7 @@ class BlockGrid:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A frame's tiles against the reference, with the ROI's attenuation coefficient and the wall by column."""
+    """A frame's tiles against the reference, the ROI's attenuation coefficient, and the wall by column."""
 
     echo_db: Floats
     reference_db: Floats
@@ -115,5 +115,5 @@ def _nakagami_m(grid: Grid, envelope: Envelope, valid: NDArray[np.bool_]) -> Flo
 
     columns = membership(envelope.lines // grid.strip_lines, valid.shape[0])
     rows = membership(envelope.samples // grid.step_samples, valid.shape[1])
-    moments = columns.T @ terms(detrended(grid, envelope, cells_under(valid))) @ rows
+    moments = columns.T @ terms(detrended(grid, [envelope], cells_under(valid)[None])[0]) @ rows
     return nakagami_m(np.moveaxis(moments, 0, -1).astype(np.float64))

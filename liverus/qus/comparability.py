@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from liverus.errors import LiverusError
@@ -69,14 +70,11 @@ def require_same_gain(
     if used.sum() < MIN_DEPTHS:
         return False
     depths, difference = ours.depths_mm[used], difference[used]
-    # Judging thirds by their medians lets a single odd depth pass, but not a ramp or a step.
-    thirds = np.array_split(np.arange(len(depths)), np.clip(len(depths) // MIN_DEPTHS, 1, 3))
-    levels = np.array([np.median(difference[third]) for third in thirds])
+    # The median of three lets a single odd depth pass, but not a ramp or a step.
+    levels = np.median(sliding_window_view(difference, min(3, len(difference))), axis=1)
     if max(np.abs(levels).max(), np.ptp(levels)) > CLEAR_DIFFERENCE_DB:
-        found = ", ".join(
-            f"{level:+.1f} dB at {depths[third].mean():.0f} mm"
-            for level, third in zip(levels, thirds, strict=True)
-        )
+        extremes = sorted({levels.argmin(), levels.argmax()})
+        found = " and ".join(f"{levels[at]:+.1f} dB at {depths[at + 1]:.0f} mm" for at in extremes)
         raise LiverusError(
             f"{pair} differ in their noise floors ({found}), so their gain or TGC differs; "
             "scan the phantom with the same settings."

@@ -52,8 +52,8 @@ class Model:
     def backscatter(self, bsc_db: Floats) -> dict[str, Floats]:
         """`bsc_db` is read at the band's centre from a parabola through BSC / f^4, which averages noise out.
 
-        The Lizzi-Feleppa line is BSC [dB] against f, and the power law BSC = b (f / 1 MHz)^n. The form factor's
-        line is 10 log10(BSC / k^4) against k^2, with k in 1/cm.
+        The Lizzi-Feleppa line is BSC [dB] against f, and the power law BSC = b (f / 1 MHz)^n. The form
+        factor's line is 10 log10(BSC / k^4) against k^2, with k in 1/cm.
         """
         offset, k = self.mhz - self.centre_mhz, self.wavenumber_per_cm
         at_centre = np.linalg.pinv(np.vander(offset, 3))[-1]

@@ -148,12 +148,12 @@ def smaller_than_a_block(block_mm: float) -> Rejected:
 
 def sliding(values: NDArray, length: int, axis: int, how: np.ufunc = np.add) -> NDArray:
     """Combine each `length` neighbours along an axis, which becomes `length - 1` shorter."""
-    along = np.moveaxis(values, axis, 0)
+    along = values.swapaxes(axis, 0)
     count = len(along) - length + 1
     combined = along[:count]
     for shift in range(1, length):
         combined = how(combined, along[shift : shift + count])
-    return np.moveaxis(combined, 0, axis)
+    return combined.swapaxes(0, axis)
 
 
 def spreading(flags: NDArray[np.bool_], length: int, axis: int) -> NDArray[np.bool_]:

@@ -22,9 +22,10 @@ class Estimate:
 
 
 def spectral_estimates(sums: SpectralSums, model: Model) -> dict[str, Estimate]:
-    """Each depth moves attenuation and echo together, so the first's error is carried into the backscatter."""
-    moved, freedom = sums.deviations()
-    values, reach = model.parameters(sums.trend()), student_t(freedom) * math.sqrt(GATE_OVERLAP_VARIANCE)
+    """A depth moves attenuation and echo together, which carries the first's error into the backscatter."""
+    moved, reach = sums.deviations()
+    reach *= math.sqrt(GATE_OVERLAP_VARIANCE)
+    values = model.parameters(sums.trend())
     shifts = {name: shifted - values[name] for name, shifted in model.parameters(moved).items()}
     form = [(values.pop(name), shifts.pop(name)) for name in ("form_slope", "form_intercept")]
     estimates = {}
@@ -35,16 +36,10 @@ def spectral_estimates(sums: SpectralSums, model: Model) -> dict[str, Estimate]:
     return estimates
 
 
-def student_t(freedom: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(max(freedom, 1.0), 0.975))
-
-
 def _scatterer_estimates(
     slope: Floats, slope_shifts: Floats, intercept: Floats, intercept_shifts: Floats, reach: float
 ) -> tuple[Estimate, Estimate]:
-    """ESD and EAC are curved functions of the form factor's line, so take their range over its error ellipse."""
+    """ESD and EAC are curved functions of the form factor's line: take their range on its error ellipse."""
     if not slope < 0:
         return Estimate(), Estimate()
     axes, lengths, _ = np.linalg.svd(reach * np.stack([slope_shifts, intercept_shifts]), full_matrices=False)

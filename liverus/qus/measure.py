@@ -1,33 +1,18 @@
 """Measuring a scan: once from its file, or again and again from spectra kept in memory."""
 
-import math
 from dataclasses import replace
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from liverus.errors import UsageError
 from liverus.progress import Progress, silent
-from liverus.qus.blocks import BlockGrid, Calibration, block_grid
-from liverus.qus.exclusion import Exclusion
-from liverus.qus.fits import Model, scatterers
-from liverus.qus.grid import GATES_PER_BLOCK, cells_under, smaller_than_a_block, spreading
-from liverus.qus.intervals import spectral_estimates
-from liverus.qus.measurement import Curves, ScanMeasurement
-from liverus.qus.notes import WALL_ERROR_DB_CM_MHZ, assumptions
-from liverus.qus.quality import require_unclipped
+from liverus.qus.measurement import ScanMeasurement
 from liverus.qus.reference import Reference
-from liverus.qus.region import Outline, Wall, wanted_cells
+from liverus.qus.region import Outline
 from liverus.qus.scan import RFScan
-from liverus.qus.selection import Selection
 from liverus.qus.settings import QusSettings
 from liverus.qus.source import Source
-from liverus.qus.speckle import SpeckleSums
-from liverus.qus.spectra import spread_over
-from liverus.qus.sums import SpectralSums
-
-PILOT_FRAMES = 6
-BATCH_FRAMES = 16
+from liverus.qus.sweep import Sweep
 
 
 def measure_scan(
@@ -42,11 +27,11 @@ def measure_scan(
 
     `capsule` is the depth in mm at which the liver begins, for each line.
     """
-    return _Pass(Source(scan, reference, settings), settings, outline, capsule).run(progress)
+    return Sweep(Source(scan, reference, settings), settings, outline, capsule).run(progress)
 
 
 class SpectraKeeper:
-    """Holds a scan's spectra, so that another outline or wall only sums again, to `measure_scan`'s numbers."""
+    """Holds a scan's spectra, so that another outline or wall only sums again, to the same numbers."""
 
     def __init__(
         self, scan: RFScan, reference: Reference | None, settings: QusSettings, progress: Progress = silent
@@ -70,117 +55,6 @@ class SpectraKeeper:
     ) -> ScanMeasurement:
         if settings and not self.serves(settings):
             raise UsageError("Another depth, band or kind of ROI needs the spectra to be computed again.")
-        return _Pass(self._source, settings or self._source.settings, outline, capsule).run(
+        return Sweep(self._source, settings or self._source.settings, outline, capsule).run(
             silent, shown_frame
         )
-
-
-class _Pass:
-    """One pass over the frames, for one region."""
-
-    def __init__(
-        self, source: Source, settings: QusSettings, outline: Outline, capsule: ArrayLike | None
-    ) -> None:
-        self._source, self._grid, reference = source, source.grid, source.reference
-        self._wall = Wall.of(settings, capsule, self._grid)
-        self._wall_cm = self._wall.by_column_cm(self._grid)
-        self._wanted = wanted_cells(self._grid, source.scan.frames, settings, outline, self._wall)
-        self._frames = [index for index, cells in self._wanted.items() if cells.any()]
-        if not self._frames:
-            raise smaller_than_a_block(self._grid.block_mm)
-        pilot = spread_over(self._frames, PILOT_FRAMES)
-        self._selection = Selection(source, source.batch(pilot, keep=True).tiles, self._cells(pilot))
-        self._clean = self._selection.clean
-        self._model = Model(
-            self._grid.mhz[self._clean],
-            self._grid.centre_mhz,
-            self._grid.geometry.sound_speed_m_s,
-            self._wall.db_cm_mhz if reference and reference.has_backscatter else None,
-        )
-        system_db = reference.system_db() if reference else 0.0
-        self._to_echo_db = (self._selection.quality.correction_db - system_db).astype(np.float32)
-        self._sums = SpectralSums(self._grid, len(self._model.mhz), self._wall_cm)
-        self._speckle = SpeckleSums(self._grid)
-        self._clipped = np.zeros(self._grid.gates)
-
-    def run(self, progress: Progress, shown_frame: int | None = None) -> ScanMeasurement:
-        batches = []
-        for start in range(0, len(self._frames), BATCH_FRAMES):
-            batches.append(self._add(self._frames[start : start + BATCH_FRAMES]))
-            progress(start + len(batches[-1]), len(self._frames))
-        valid = np.concatenate(batches)
-        used = valid.any(axis=(1, 2))
-        if not used.any():
-            raise self._selection.refusal()
-        frames, valid = np.array(self._frames)[used], valid[used]
-        if shown_frame is None:
-            shown_frame = int(frames[valid.sum(axis=(1, 2)).argmax()])
-        return self._result(frames, valid, shown_frame)
-
-    def _cells(self, frames: list[int]) -> NDArray[np.bool_]:
-        nothing = np.zeros((self._grid.strips, self._grid.steps), bool)
-        return np.stack([self._wanted.get(index, nothing) for index in frames])
-
-    def _echo_db(self, db: NDArray[np.float32]) -> NDArray[np.float32]:
-        echo_db = db + self._to_echo_db
-        return echo_db if self._clean.all() else echo_db.compress(self._clean, axis=-1)
-
-    def _add(self, frames: list[int]) -> NDArray[np.bool_]:
-        batch, wanted = self._source.batch(frames), self._cells(frames)
-        blocks = self._selection.blocks(batch.tiles, wanted)
-        self._selection.count(batch.tiles, wanted, blocks)
-        tiles = spreading(blocks, GATES_PER_BLOCK, -1)
-        if self._source.reference:
-            self._sums.add(self._echo_db(batch.tiles.db), tiles)
-        self._clipped += (batch.tiles.clipped * tiles).sum(axis=(0, 1))
-        for envelope, cells in zip(batch.envelopes, cells_under(blocks), strict=True):
-            self._speckle.add(envelope, cells)
-        return blocks
-
-    def _result(self, frames: NDArray[np.intp], valid: NDArray[np.bool_], shown: int) -> ScanMeasurement:
-        grid, model, reference = self._grid, self._model, self._source.reference
-        tiles = spreading(valid, GATES_PER_BLOCK, -1).sum(axis=(0, 1))
-        require_unclipped(self._clipped / np.maximum(tiles, 1), grid, "scan")
-        estimates = self._speckle.estimates()
-        curves, by_frame, coefficient, sensitivity_db = None, {}, math.nan, math.nan
-        if reference:
-            require_unclipped(reference.clipped * (tiles > 0), grid, "reference")
-            trend = self._sums.trend()
-            estimates |= spectral_estimates(self._sums, model)
-            curves, by_frame = Curves.of(trend, model), model.parameters(self._sums.frame_trends())
-            form = by_frame.pop("form_slope"), by_frame.pop("form_intercept")
-            by_frame["esd_um"], by_frame["eac_db"] = scatterers(*form)
-            coefficient = estimates["attenuation_db_cm_mhz"].value
-            if model.wall_db_cm_mhz is not None:
-                assumed_cm = float(trend.wall_cm or (grid.gate_depths_mm[tiles > 0][0] - grid.step_mm) / 10)
-                sensitivity_db = 2 * WALL_ERROR_DB_CM_MHZ * assumed_cm * grid.centre_mhz
-        blocks, exclusion_cells = self._show(shown, coefficient)
-        notes = assumptions(self._source, self._wall, estimates, sensitivity_db, bool(self._clean.all()))
-        return ScanMeasurement(
-            grid=grid,
-            estimates=estimates,
-            curves=curves,
-            notes=tuple(notes),
-            frame_indices=frames,
-            valid=valid,
-            by_frame=by_frame,
-            left_out_percent=self._selection.left_out_percent(),
-            wall_sensitivity_db=sensitivity_db,
-            shown_frame=shown,
-            blocks=blocks,
-            exclusion_cells=exclusion_cells,
-        )
-
-    def _show(self, frame: int, coefficient: float) -> tuple[BlockGrid, NDArray[np.uint8]]:
-        batch, wanted, reference = self._source.batch([frame]), self._cells([frame]), self._source.reference
-        valid = self._selection.blocks(batch.tiles, wanted)
-        db, calibration = batch.tiles.db[0], None
-        if reference:
-            reference_db = (reference.db + reference.column_db[:, None, None])[..., self._clean]
-            calibration = Calibration(
-                self._echo_db(db).astype(float), reference_db, coefficient, self._wall_cm
-            )
-        sample_db = (db + self._selection.quality.correction_db)[..., self._clean]
-        blocks = block_grid(self._grid, self._model, valid[0], sample_db, batch.envelopes[0], calibration)
-        codes = self._selection.reasons(batch.tiles, wanted, valid)[0]
-        return blocks, codes * (codes <= max(Exclusion))

@@ -64,9 +64,9 @@ class Curves:
 class ScanMeasurement:
     """`valid` is (frame, column, row): the blocks used in each of `frame_indices`.
 
-    `left_out_percent` gives the share of the user's region lost to each reason. `blocks` and `exclusions`, the
-    (line, sample) `Exclusion` codes within that region, are those of `shown_frame`. `wall_sensitivity_db` is
-    how far `bsc_db` moves if the loss above the ROI is misjudged by 0.3 dB/cm/MHz.
+    `left_out_percent` gives the share of the user's region lost to each reason. `blocks` and `exclusions`,
+    the (line, sample) `Exclusion` codes within that region, are those of `shown_frame`. `wall_sensitivity_db`
+    is how far `bsc_db` moves if the loss above the ROI is misjudged by 0.3 dB/cm/MHz.
     """
 
     grid: Grid

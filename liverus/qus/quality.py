@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from liverus.errors import Rejected
 from liverus.qus.band import interference_db
+from liverus.qus.decorrelation import LineCorrelation
+from liverus.qus.fits import DB_PER_NEPER
 from liverus.qus.grid import Grid
 from liverus.qus.noise import NoiseSurvey, survey_noise
-from liverus.qus.scan import RFScan
+from liverus.qus.scan import Frame, RFScan
 
 # Every frequency of a depth, and the mean level of a tile, must stand this far above the floor.
 DEPTH_MARGIN_DB = 8.0
@@ -20,7 +22,6 @@ TILE_MARGIN_DB = 5.0
 LEAKAGE_DB = 45.0
 INTERFERENCE_MARGIN_DB = 13.0
 MAX_CLIPPED = 0.01
-DB_PER_NEPER = 10 / np.log(10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +33,18 @@ class Background:
     floor_seen: NDArray[np.bool_]
     leakage_db: NDArray[np.float64]
     interference_db: NDArray[np.float64]
+    correlation: LineCorrelation
 
     @classmethod
-    def of(cls, scan: RFScan, grid: Grid, frames: Sequence[NDArray[np.float32]]) -> "Background":
+    def of(cls, scan: RFScan, grid: Grid, frames: Sequence[Frame]) -> "Background":
+        rf = [frame.rf for frame in frames]
         survey, depths = survey_noise(scan, frames), grid.gate_depths_mm
         return cls(
             survey,
             *survey.floor_at(depths),
             np.interp(depths, survey.depths_mm, survey.peak_db) - LEAKAGE_DB,
-            interference_db(frames, grid) + 20 * np.log10(scan.amplitude_unit),
+            interference_db(rf, grid) + 20 * np.log10(scan.amplitude_unit),
+            LineCorrelation.of(rf, grid),
         )
 
     def audible(self, level_db: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -50,7 +54,7 @@ class Background:
 
 @dataclass(frozen=True, eq=False)
 class DepthQuality:
-    """`usable` is by gate and `clean` by frequency. Adding `correction_db` to a spectrum leaves the echo's."""
+    """`usable` is by gate and `clean` by frequency. A spectrum plus `correction_db` is the echo's own."""
 
     usable: NDArray[np.bool_]
     clean: NDArray[np.bool_]

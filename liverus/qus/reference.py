@@ -13,9 +13,8 @@ from liverus.qus.certificate import Certificate
 from liverus.qus.comparability import CLEAR_DIFFERENCE_DB, Setup, require_same_gain
 from liverus.qus.exclusion import Exclusion
 from liverus.qus.grid import Grid, blocks_of, default_depth_mm, tiles_of
-from liverus.qus.noise import NoiseSurvey
 from liverus.qus.quality import Background, assess, in_the_noise
-from liverus.qus.scan import RFScan
+from liverus.qus.scan import Frame, RFScan
 from liverus.qus.settings import QusSettings, RoiMode
 from liverus.qus.spectra import Tiles, Transform, spread_over
 
@@ -43,7 +42,7 @@ class Reference:
     uniform: NDArray[np.bool_]
     clipped: NDArray[np.float64]
     clean: NDArray[np.bool_]
-    survey: NoiseSurvey
+    background: Background
 
     @property
     def band_mhz(self) -> tuple[float, float]:
@@ -108,12 +107,13 @@ def prepare_reference(
     if settings.roi is RoiMode.AUTO:
         # Where most tiles clip, those that do not are the faint ones.
         uniform &= sum(file.with_clipping for file in files) < frames * grid.columns / 2
-    if not blocks_of(above_noise).any():
+    reason = Exclusion(int(sum(file.reasons for file in files)[1:].argmax()) + 1)
+    usable = blocks_of(above_noise & uniform).any()
+    if not blocks_of(above_noise).any() or (not usable and reason is Exclusion.NOISE):
         raise in_the_noise(grid, "reference")
-    if not blocks_of(above_noise & uniform).any():
-        reason = Exclusion(int(sum(file.reasons for file in files)[1:].argmax()) + 1).label
+    if not usable:
         raise Rejected(
-            f"The automatic ROI leaves no block of the reference (mostly: {reason}); "
+            f"The automatic ROI leaves no block of the reference (mostly: {reason.label}); "
             "scan a uniform part of the phantom, with good contact and no clipping."
         )
     return Reference(
@@ -128,12 +128,12 @@ def prepare_reference(
         uniform=uniform,
         clipped=sum(file.clipped for file in files) / np.maximum(count, 1),
         clean=quality.clean,
-        survey=files[0].background.survey,
+        background=files[0].background,
     )
 
 
-def surveyed_frames(scan: RFScan) -> list[NDArray[np.float32]]:
-    return [scan.frame(index).rf for index in spread_over(range(scan.frames), SURVEY_FRAMES)]
+def surveyed_frames(scan: RFScan) -> list[Frame]:
+    return [scan.frame(index) for index in spread_over(range(scan.frames), SURVEY_FRAMES)]
 
 
 class _Totals:

@@ -63,7 +63,7 @@ def wanted_cells(
     elif outline is None:
         top, bottom = default_depth_mm(geometry, float(np.median(wall.depth_mm)) if wall.stated else None)
     else:
-        top, bottom = RING_DOWN_MM, np.inf
+        top, bottom = min(RING_DOWN_MM, grid.block_mm), np.inf
     starts = geometry.depths_mm()[grid.area[1]][:: grid.step_samples]
     # A gate's window is all but closed over its outer fifth of a step.
     slack = grid.step_mm / 5

@@ -43,9 +43,11 @@ class Selection:
         if source.settings.roi is RoiMode.AUTO:
             # Where most tiles clip, those that do not are the faint ones.
             self._unclipped = (inside & (pilot.clipped > 0)).sum(axis=(0, 1)) <= inside.sum(axis=(0, 1)) / 2
-        self._calibrated = (
-            reference.above_noise & reference.uniform if reference else np.ones(grid.gates, bool)
-        )
+        self._above_noise, self._calibrated = self.quality.usable, np.ones(grid.gates, bool)
+        if reference:
+            ours, theirs = background.correlation, reference.background.correlation
+            self._above_noise = self.quality.usable & ~ours.fallen_below(theirs)
+            self._calibrated = reference.above_noise & reference.uniform & ~theirs.fallen_below(ours)
         self.clean = self.quality.clean & reference.clean if reference else self.quality.clean
         require_frequencies(self.clean)
         self._cells = np.zeros(FRAGMENTS + 1)
@@ -53,13 +55,13 @@ class Selection:
 
     def blocks(self, tiles: Tiles, wanted: Flags) -> Flags:
         """(frame, column, row): the blocks to measure within the `wanted` cells."""
-        depths = self.quality.usable & self._unclipped & self._calibrated
+        depths = self._above_noise & self._unclipped & self._calibrated
         clear = tiles_of(wanted & (tiles.reasons == 0), np.logical_and)
         return blocks_of(clear & depths & self._source.background.audible(tiles.level_db))
 
     def reasons(self, tiles: Tiles, wanted: Flags, blocks: Flags) -> NDArray[np.uint8]:
         """(frame, strip, step): one more than the place in REASONS for each wanted cell that is left out."""
-        faint = ~(self._source.background.audible(tiles.level_db) & self.quality.usable)
+        faint = ~(self._source.background.audible(tiles.level_db) & self._above_noise)
         codes = np.full(wanted.shape, FRAGMENTS, np.uint8)
         codes[..., spreading(~self._calibrated, 2, -1)] = REFERENCE
         codes[..., spreading(~self._unclipped, 2, -1)] = Exclusion.CLIPPED
@@ -85,7 +87,7 @@ class Selection:
             return in_the_noise(grid, "scan")
         if code == REFERENCE:
             return Rejected(
-                "The reference is clipped or not uniform at the ROI's depths; "
+                "The reference is clipped, noisy or not uniform at the ROI's depths; "
                 "choose another depth, or scan a uniform part of the phantom."
             )
         share = self._cells[code] / self._cells.sum()

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from liverus.errors import UsageError
 from liverus.qus.band import check_band, choose_band
 from liverus.qus.comparability import Setup, require_same_gain
@@ -27,7 +30,7 @@ class Batch:
 
 
 class Source:
-    """Frames stay in memory only if asked for with `keep`. None of this depends on the outline or the wall."""
+    """Frames stay in memory only if asked for with `keep`. Nothing here depends on outline or wall."""
 
     def __init__(self, scan: RFScan, reference: Reference | None, settings: QusSettings) -> None:
         self.scan, self.reference, self.settings = scan, reference, settings
@@ -45,13 +48,17 @@ class Source:
             check_band(band_mhz, geometry)
             self.grid = Grid.over(geometry, band_mhz, settings.depth_mm)
         self.background = Background.of(scan, self.grid, frames)
-        self.floors_agree = bool(
-            reference
-            and not scan.gain_known
-            and require_same_gain(self.background.survey, reference.survey, depth_mm, PAIR)
-        )
         self._transform = Transform(scan, self.grid, settings.roi)
         self._kept: dict[int, tuple[Tiles, Envelope]] = {}
+
+    def require_same_gain(self, cells: NDArray[np.bool_]) -> bool:
+        """Compare noise floors at the depths of (strip, step) `cells`. Return whether that could be done."""
+        if self.reference is None or self.scan.gain_known:
+            return False
+        grid = self.grid
+        starts_mm = grid.geometry.depths_mm()[grid.area[1]][:: grid.step_samples][cells.any(axis=0)]
+        depth_mm = starts_mm[0], starts_mm[-1] + grid.step_mm
+        return require_same_gain(self.background.survey, self.reference.background.survey, depth_mm, PAIR)
 
     def batch(self, frames: Sequence[int], keep: bool = False) -> Batch:
         reduced = [self._kept.get(index) or self._reduce(index) for index in frames]

@@ -1,18 +1,32 @@
 """Nakagami m and homodyned K over an ROI and its frames, with their intervals."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
-from liverus.qus.envelope import Envelope, nakagami_m, sample_envelope, x_and_u
+from liverus.qus.envelope import (
+    DEPTH_SIGMA_POINTS,
+    LATERAL_SIGMA_POINTS,
+    Envelope,
+    nakagami_m,
+    sample_envelope,
+    x_and_u,
+)
 from liverus.qus.grid import CELLS_PER_BLOCK, Grid
 from liverus.qus.homodyned import PROFILE_LIMIT, homodyned_k
-from liverus.qus.intervals import Estimate, student_t
+from liverus.qus.intervals import Estimate
 from liverus.qus.scan import Frame
+from liverus.qus.spectra import TINY
 
 MOMENTS = 5
 MIN_HOMODYNED_SAMPLES = 1000
+# The degrees of freedom, 2 tr(S) - tr(S^2), that a Gaussian smoother S takes for each sigma of length.
+FREEDOM_PER_SIGMA = 0.516
+MAX_TREND_CORRECTION = 0.1
 
 
 def envelope_on(grid: Grid, frame: Frame) -> Envelope:
@@ -20,9 +34,22 @@ def envelope_on(grid: Grid, frame: Frame) -> Envelope:
     return sample_envelope(frame.rf[grid.area], grid.geometry.sampling_hz)
 
 
-def detrended(grid: Grid, envelope: Envelope, cells: NDArray[np.bool_]) -> NDArray[np.float32]:
-    keep = cells[envelope.lines // grid.strip_lines][:, envelope.samples // grid.step_samples]
-    return envelope.detrended(keep)
+def detrended(grid: Grid, envelopes: Sequence[Envelope], cells: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Intensity over its trend as (frame, line, sample), and 0 outside the (frame, strip, step) `cells`.
+
+    The frames share one trend, and each has its own level: a trend for each would absorb some speckle.
+    """
+    first = envelopes[0]
+    keep = cells.take(first.samples // grid.step_samples, axis=2).take(
+        first.lines // grid.strip_lines, axis=1
+    )
+    points = np.maximum(keep.sum(axis=(1, 2), keepdims=True, dtype=np.float32), 1)
+    level = np.stack([envelope.intensity for envelope in envelopes]) * keep
+    level /= level.sum(axis=(1, 2), keepdims=True) / points + TINY
+    mean = level.sum(axis=0) / np.maximum(keep.sum(axis=0, dtype=np.float32), 1)
+    level *= replace(first, intensity=mean).detrended(mean > 0) / (mean + TINY)
+    level /= level.sum(axis=(1, 2), keepdims=True) / points + TINY
+    return level
 
 
 def terms(level: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -38,10 +65,18 @@ class SpeckleSums:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._moments = np.zeros((grid.steps, MOMENTS))
+        self._trend_freedom = 0.0
 
-    def add(self, envelope: Envelope, cells: NDArray[np.bool_]) -> None:
-        by_sample = terms(detrended(self._grid, envelope, cells)).sum(axis=1)
-        np.add.at(self._moments, envelope.samples // self._grid.step_samples, by_sample.T)
+    def add(self, envelopes: Sequence[Envelope], cells: NDArray[np.bool_]) -> None:
+        level = detrended(self._grid, envelopes, cells)
+        rows = level.reshape(-1, level.shape[-1])
+        by_sample = np.ones(len(rows), np.float32) @ terms(rows)
+        np.add.at(self._moments, envelopes[0].samples // self._grid.step_samples, by_sample.T)
+        inside = level.any(axis=0)
+        widths = (
+            inside.any(axis=1).sum() / LATERAL_SIGMA_POINTS + inside.any(axis=0).sum() / DEPTH_SIGMA_POINTS
+        )
+        self._trend_freedom = max(self._trend_freedom, FREEDOM_PER_SIGMA * widths)
 
     def estimates(self) -> dict[str, Estimate]:
         """Intervals come from a jackknife that leaves out one stretch of depth at a time."""
@@ -58,8 +93,13 @@ class SpeckleSums:
             return dict.fromkeys(names, Estimate())
         centre, others = statistics[:, 0], statistics[:, 1:]
         shifts = (others - others.mean(axis=1, keepdims=True)) * math.sqrt(1 - 1 / count)
-        shifts *= student_t(count - 1)
-        m, factor = 1 / float(centre[0]), math.exp(np.linalg.norm(shifts[0]) / centre[0])
+        error = float(np.linalg.norm(shifts[0]) / centre[0])
+        reach = float(stdtrit(count - 1, 0.975))
+        shifts *= reach
+        # Among N independent samples m has a relative variance of 4 / N, and each degree of freedom of the
+        # trend raises it by 2 / N.
+        m = 1 / float(centre[0]) / (1 + min(self._trend_freedom * error**2 / 2, MAX_TREND_CORRECTION))
+        factor = math.exp(reach * error)
         homodyned = Estimate(), Estimate()
         if total[0] >= MIN_HOMODYNED_SAMPLES:
             fit = homodyned_k(centre[1], centre[2], shifts[1:] @ shifts[1:].T / PROFILE_LIMIT)

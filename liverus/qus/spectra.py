@@ -38,7 +38,7 @@ class Transform:
 
     def __init__(self, scan: RFScan, grid: Grid, roi: RoiMode) -> None:
         self._scan, self._grid, self._roi = scan, grid, roi
-        filters = _fourier_filters(grid)
+        filters = fourier_filters(grid)
         self._filters = np.concatenate([filters.real, filters.imag]).astype(np.float32)
         lines = np.arange(grid.strips * grid.strip_lines) // grid.strip_lines
         first = np.arange(grid.columns)
@@ -48,8 +48,7 @@ class Transform:
 
     def tiles(self, frame: Frame) -> Tiles:
         grid = self._grid
-        gates = sliding_window_view(frame.rf[grid.area], grid.gate_samples, axis=1)[:, :: grid.step_samples]
-        parts = self._filters @ gates.transpose(1, 2, 0)  # (gate, filter, line)
+        parts = self._filters @ gates_of(frame.rf, grid).transpose(0, 2, 1)  # (gate, filter, line)
         parts *= parts
         power = parts[:, : self._frequencies] + parts[:, self._frequencies :]
         spectra = (power @ self._column_mean + TINY).transpose(2, 0, 1)
@@ -65,7 +64,13 @@ class Transform:
         return Tiles(db[None], db.mean(axis=-1)[None], clipped[None], reasons[None])
 
 
-def _fourier_filters(grid: Grid) -> NDArray[np.complex128]:
+def gates_of(rf: NDArray[np.float32], grid: Grid) -> NDArray[np.float32]:
+    """A view of a frame as (gate, line, sample)."""
+    windows = sliding_window_view(rf[grid.area], grid.gate_samples, axis=1)
+    return windows[:, :: grid.step_samples].transpose(1, 0, 2)
+
+
+def fourier_filters(grid: Grid) -> NDArray[np.complex128]:
     """A Hann window times each frequency's wave, made blind to a constant offset."""
     position = (np.arange(grid.gate_samples) + 0.5) / grid.gate_samples
     window = np.sin(np.pi * position) ** 2

@@ -74,11 +74,10 @@ class SpectralSums:
         return _trend(*(each[sums[-1] > 0] for each in sums))
 
     def deviations(self) -> tuple[Trend, float]:
-        """The trend as each depth's residual would move it, and the degrees of freedom of their variance.
+        """The trend as each depth's residual would move it, and how many standard errors make 95%.
 
         Different depths hold different speckle, whatever lines, frames and the reference share at one depth.
-        So depths are the clusters of a sandwich estimator, with the leverage correction and the degrees of
-        freedom of Bell and McCaffrey (2002).
+        So depths are the clusters of a sandwich estimator, with residuals corrected for their leverage.
         """
         trend, used = self.trend(), self.count > 0
         count, w, ww = self.count[used], self._w[used], self._ww[used]
@@ -93,7 +92,7 @@ class SpectralSums:
             trend.depth_cm,
             trend.wall_cm,
         )
-        return moved, _degrees_of_freedom(self._depths_cm[used], np.sqrt(ww))
+        return moved, _reach(self._depths_cm[used], np.sqrt(ww))
 
     def _frames(self) -> list[Floats]:
         return [np.concatenate(each) for each in zip(*self._by_frame, strict=True)]
@@ -103,10 +102,17 @@ def _trend(wx: Floats, ww: Floats, echo: Floats, depth: Floats, wall: Floats, co
     return Trend(-wx / ww[..., None] / 2, echo / count[..., None], depth / count, wall / count)
 
 
-def _degrees_of_freedom(depths: Floats, influence: Floats) -> float:
-    """Satterthwaite's, for a weighted sum of squared residuals about a straight line."""
+def _reach(depths: Floats, influence: Floats) -> float:
+    """The 95% point of |Z| / sqrt(V), for V a weighted sum of squared residuals about a straight line.
+
+    With V = sum(l chi^2), Craig's form of the normal tail gives
+    P(|Z| > c sqrt(V)) = mean over 0 < t < pi / 2 of prod(1 + c^2 l / sin(t)^2)^(-1/2).
+    """
     centred = depths - depths.mean()
     residual = np.eye(len(depths)) - 1 / len(depths) - np.outer(centred, centred) / (centred @ centred)
     weight = influence / np.sqrt(np.diag(residual))
-    form = residual * np.outer(weight, weight)
-    return float(np.trace(form) ** 2 / np.sum(form**2))
+    shares = np.linalg.eigvalsh(residual * np.outer(weight, weight))
+    reaches, angles = np.geomspace(13, 1.9, 24), (np.arange(24) + 0.5) * np.pi / 48
+    terms = np.multiply.outer(np.outer(reaches, 1 / np.sin(angles)) ** 2, shares / shares.sum())
+    tails = np.exp(-np.log1p(terms).sum(axis=2) / 2).mean(axis=1)
+    return float(np.exp(np.interp(np.log(0.05), np.log(tails), np.log(reaches))))
