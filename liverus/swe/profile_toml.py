@@ -33,8 +33,8 @@ CORRECTION_KEYS: Kinds = {
     "opacity": (float, int),
 }
 KIND_NAMES = {
-    int: "a number",
-    float: "a number",
+    int: "a number, without quotes",
+    float: "a number, without quotes",
     str: "text in quotes",
     bool: "true or false, without quotes",
 }

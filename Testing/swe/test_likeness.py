@@ -1,0 +1,40 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.elastograms import from_kpa
+
+from liverus.simulate.swe.screen import simulate_screen
+from liverus.simulate.swe.spec import ScreenSpec
+from liverus.swe.decode import decode
+from liverus.swe.likeness import alike, likeness
+from liverus.swe.load import to_elastogram
+from liverus.swe.scale import Scale
+from liverus.swe.screen import Screen
+
+SPEC = ScreenSpec(size=(1000, 750), fill_in=0.9)
+
+
+def likeness_of(spec):
+    screen = Screen(simulate_screen(spec).rgb, lossy=bool(spec.jpeg_quality))
+    return likeness(to_elastogram(screen, decode(screen), Scale(0, 40)))
+
+
+@pytest.mark.parametrize(
+    ("change", "same"),
+    [
+        ({"operator": "tissue"}, True),
+        ({"jpeg_quality": 85}, True),
+        ({"seed": 1}, False),
+        ({"kpa": 8.15}, False),
+        ({"moment": 1}, False),
+    ],
+)
+def test_only_the_same_frozen_frame_is_alike(change, same):
+    assert alike(likeness_of(SPEC), likeness_of(replace(SPEC, **change))) is same
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (120, 120)])
+def test_flat_or_tiny_maps_are_never_alike(shape):
+    flat = likeness(from_kpa(np.full(shape, 6), corner=(0, 0)))
+    assert not alike(flat, flat)
