@@ -1,8 +1,8 @@
-"""The progress bar."""
+"""The progress bar and tables on a terminal."""
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from liverus.progress import Progress
@@ -38,3 +38,11 @@ def progress_bar(label: str) -> Iterator[Progress]:
         draw()
         if live and shown:
             print(file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    # An ID or a file name must not be able to send control codes to the terminal.
+    lines = [["".join(filter(str.isprintable, str(value))) for value in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())

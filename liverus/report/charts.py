@@ -10,9 +10,7 @@ CSS_PIXELS_PER_INCH = 96
 
 
 def left_out(title: str) -> Html:
-    return note(
-        f"The chart \N{LEFT DOUBLE QUOTATION MARK}{title}\N{RIGHT DOUBLE QUOTATION MARK} was left out: it needs matplotlib (the 'plots' extra)."
-    )
+    return note(f"The chart '{title}' was left out: it needs matplotlib (the 'plots' extra).")
 
 
 def chart(title: str, draw: Callable[[Any], object], size_inches: tuple[float, float] = (5.0, 3.6)) -> Html:

@@ -1,0 +1,64 @@
+"""The `liverus` command. The library is imported only when a command runs, so that --help is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from liverus import __version__
+from liverus.errors import LiverusError, UsageError
+
+FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
+
+
+def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
+    from liverus.cli import demo, learn, qus, simulate, swe
+
+    parser = argparse.ArgumentParser(
+        prog="liverus",
+        description="Measure liver stiffness and fat-related parameters with ultrasound.",
+        epilog="A research tool, not a medical device. "
+        "Exit status: 0; 1 if any input failed; 2 for wrong usage.",
+    )
+    parser.add_argument("--version", action="version", version=f"liverus {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    demo.add_command(commands)
+    swe_commands, qus_commands = (
+        commands.add_parser(name, help=text, description=text).add_subparsers(
+            required=True, metavar="COMMAND"
+        )
+        for name, text in (
+            ("swe", "stiffness from shear wave elastography screens"),
+            ("qus", "attenuation and backscatter from RF data"),
+        )
+    )
+    swe.add_commands(swe_commands)
+    if "qus" in arguments:  # its options come from the readers, which import numpy
+        qus.add_commands(qus_commands)
+    learn.add_commands(swe_commands, qus_commands)
+    simulate.add_command(commands)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    if hasattr(sys.stdout, "reconfigure"):  # a Windows pipe cannot encode every subject's ID
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        arguments = sys.argv[1:] if arguments is None else arguments
+        parsed = build_parser(arguments).parse_args(arguments)
+        return int(parsed.run(parsed))
+    except SystemExit as leaving:
+        return int(leaving.code or 0)
+    except LiverusError as error:
+        print(f"liverus: {error}", file=sys.stderr)
+        return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        print(
+            f"liverus: {error.strerror or error}{where}. Mend that and run the command again.",
+            file=sys.stderr,
+        )
+        return FAILED
+    except KeyboardInterrupt:
+        print("liverus: Stopped. The same command carries on from here.", file=sys.stderr)
+        return INTERRUPTED

@@ -1,0 +1,80 @@
+"""`liverus simulate`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from liverus.cli.terminal import progress_bar
+from liverus.errors import UsageError
+from liverus.files import claim_folder
+
+MOST_SUBJECTS = 1000
+
+
+def add_command(commands: Any) -> None:
+    text = "write a labelled cohort of simulated files with known truth"
+    kinds = commands.add_parser("simulate", help=text, description=text).add_subparsers(
+        required=True, dest="kind"
+    )
+    swe, qus = (
+        kinds.add_parser("swe", help="DICOM screens"),
+        kinds.add_parser("qus", help="Ultrasonix RF with a reference"),
+    )
+    for parser, run in ((swe, simulate_swe), (qus, simulate_qus)):
+        parser.set_defaults(run=run)
+        parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+        parser.add_argument("--subjects", type=int, default=24, metavar="N", help="default: 24")
+        parser.add_argument("--seed", type=int, default=0, metavar="N")
+    swe.add_argument("--images", type=int, default=10, metavar="N", help="for each subject (default: 10)")
+    swe.add_argument(
+        "--signal",
+        choices=("stiffness", "texture", "none"),
+        default="stiffness",
+        help="what the stage drives",
+    )
+    qus.add_argument("--frames", type=int, default=4, metavar="N", help="for each subject (default: 4)")
+    qus.add_argument("--probe", choices=("linear", "convex", "phased"), default="linear")
+
+
+def simulate_swe(parsed: argparse.Namespace) -> int:
+    from liverus.simulate.swe.cohort import write_cohort
+
+    _claim(parsed, parsed.images, f"{parsed.images} images, signal {parsed.signal}")
+    with progress_bar("Simulating") as progress:
+        cohort = write_cohort(
+            parsed.out, parsed.subjects, parsed.seed, parsed.images, signal=parsed.signal, progress=progress
+        )
+    print(
+        f"Labels are in {cohort.labels}. Next:\n"
+        f'  liverus swe measure "{cohort.scans}" --scale {cohort.scale} --out DIR'
+    )
+    return 0
+
+
+def simulate_qus(parsed: argparse.Namespace) -> int:
+    from liverus.simulate.qus.cohort import write_cohort
+    from liverus.simulate.qus.scanner import CONVEX, LINEAR, PHASED
+
+    _claim(parsed, parsed.frames, f"{parsed.frames} frames, {parsed.probe} probe")
+    scanner = {"linear": LINEAR, "convex": CONVEX, "phased": PHASED}[parsed.probe]
+    with progress_bar("Simulating") as progress:
+        cohort = write_cohort(
+            parsed.out, parsed.subjects, parsed.seed, parsed.frames, scanner, progress=progress
+        )
+    print(
+        f'Labels are in {cohort.labels}. Next:\n  liverus qus measure "{cohort.scans}" '
+        f'--reference "{cohort.reference}" --phantom "{cohort.certificate}" --wall none --out DIR'
+    )
+    return 0
+
+
+def _claim(parsed: argparse.Namespace, each: int, details: str) -> None:
+    """Only the very same cohort may be written again: another would leave strays that have no label."""
+    if not (1 <= parsed.subjects <= MOST_SUBJECTS and each >= 1 and parsed.seed >= 0):
+        raise UsageError(
+            f"Simulate 1 to {MOST_SUBJECTS} subjects with 1 or more images or frames, and no negative seed."
+        )
+    claim_folder(
+        parsed.out,
+        f"a simulated {parsed.kind} cohort ({parsed.subjects} subjects, {details}, seed {parsed.seed})",
+    )

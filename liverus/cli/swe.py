@@ -1,0 +1,90 @@
+"""`liverus swe measure`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from liverus.cli.batch import add_batch_options, add_inputs, batch_options
+from liverus.cli.terminal import progress_bar
+from liverus.errors import UsageError
+
+
+def add_commands(commands: Any) -> None:
+    text = "measure stiffness on elastography screens or ready-made maps"
+    parser = commands.add_parser("measure", help=text, description=text)
+    parser.set_defaults(run=measure)
+    add_inputs(parser)
+    add = parser.add_argument_group("what the colours mean").add_argument
+    add("--scale", metavar="LOW:HIGHunit", help="the range printed on the colour bar: 0:40kPa or 0.5:10m/s")
+    add("--linear-in", choices=("speed", "modulus"), help="what the bar is linear in; needed for m/s")
+    add("--reversed", action="store_true", help="the high label is at the bottom or left of the bar")
+    add("--shear-modulus", action="store_true", help="the labels in kPa are shear modulus, not Young's")
+    add(
+        "--legend",
+        action="append",
+        default=[],
+        metavar="ID=SCALE",
+        help="the scale of a legend that a run showed",
+    )
+    add("--profile", type=Path, metavar="FILE", help="a scanner profile to use; new scales are saved in it")
+    add("--colormap", metavar="jet", help="the colours of screens that have no bar")
+    add("--map-unit", metavar="kPa|m/s", help="the unit of ready-made maps")
+    add = parser.add_argument_group("measuring").add_argument
+    add(
+        "--roi",
+        default="auto",
+        metavar="auto|circle:X,Y,RADIUS|MASK",
+        help="in screen pixels (default: auto)",
+    )
+    add("--roi-diameter", type=float, default=10.0, metavar="MM", help="of the automatic ROI (default: 10)")
+    add(
+        "--min-fill-in",
+        type=float,
+        default=70.0,
+        metavar="PERCENT",
+        help="reject emptier boxes (default: 70)",
+    )
+    add("--pixel-mm", type=float, metavar="MM", help="the pixel size, where the file has none")
+    add_batch_options(parser)
+
+
+def measure(parsed: argparse.Namespace) -> int:
+    from liverus.cli.summary import summarise
+    from liverus.report.measurements import write_report
+    from liverus.study.swe_run import measure_swe
+    from liverus.swe.scale import Scale
+    from liverus.swe.settings import SweSettings, parse_roi
+
+    def scale(text: str) -> Scale:
+        return Scale.parse(text, parsed.linear_in, parsed.reversed, parsed.shear_modulus)
+
+    if not (parsed.scale or parsed.legend) and (parsed.linear_in or parsed.reversed or parsed.shear_modulus):
+        raise UsageError(
+            "--linear-in, --reversed and --shear-modulus describe a --scale or --legend: give one."
+        )
+    answers = [answer.partition("=") for answer in parsed.legend]
+    if not all(equals for _, equals, _ in answers):
+        raise UsageError("Write --legend as ID=SCALE, such as 1a2b3c4d=0:40kPa.")
+    settings = SweSettings(
+        scale=scale(parsed.scale) if parsed.scale else None,
+        colormap=parsed.colormap,
+        pixel_mm=parsed.pixel_mm,
+        roi=parse_roi(parsed.roi),
+        min_fill_in=parsed.min_fill_in,
+        map_unit=parsed.map_unit,
+        roi_diameter_mm=parsed.roi_diameter,
+    )
+    legend_scales = {name.strip().lower(): scale(text) for name, _, text in answers}
+    options = batch_options(parsed)
+    with progress_bar("Measuring") as progress:
+        results = measure_swe(
+            parsed.inputs,
+            parsed.out,
+            settings,
+            options,
+            parsed.profile,
+            legend_scales,
+            write_report,
+            progress,
+        )
+    return summarise(results)

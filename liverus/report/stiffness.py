@@ -1,0 +1,126 @@
+"""The page of a stiffness run: each exam with its boxes."""
+
+from collections.abc import Iterator, Sequence
+
+from liverus.errors import Status
+from liverus.pictures.box import ROI_COLOUR, WINDOW_COLOUR
+from liverus.report.bands import band_chart
+from liverus.report.page import Html, join, note, number, picture, tag, warning
+from liverus.report.parts import figures, prediction, review_mark, swatch, unmeasured
+from liverus.study.exams import Exam, exams_of
+from liverus.study.item import PICTURE
+from liverus.study.legends import legend_path
+from liverus.study.models import model_of
+from liverus.study.record import Record
+from liverus.study.results import Results
+from liverus.study.store import Store
+from liverus.swe.reading import reading
+
+# With more exams than this, each one's pictures are folded away so that the page opens at once.
+MOST_EXAMS_UNFOLDED = 12
+
+
+def stiffness_sections(results: Results, records: Sequence[Record]) -> Iterator[Html]:
+    yield from _legends_without_scale(results)
+    yield from unmeasured([record for record in records if not record.values])
+    exams, model = exams_of(records), model_of(results)
+    loose = [record for record in records if record.values and not record.subject]
+    if exams or loose:
+        yield note(
+            "In the pictures:",
+            swatch(ROI_COLOUR, "the measurement ROI"),
+            swatch(WINDOW_COLOUR, "the classifiers' window"),
+            ". On the bands, dots are the images used and rings the others; the line is the median and "
+            "the bar joins numpy's default quartiles. cACLD is compensated advanced chronic liver disease, and CSPH "
+            "clinically significant portal hypertension.",
+        )
+    with results.store() as store:
+        for exam in exams:
+            images = gallery(exam.records, store)
+            if len(exams) > MOST_EXAMS_UNFOLDED:
+                images = tag("details", tag("summary", f"{len(exam.records)} images"), images)
+            heading = tag(
+                "h2", exam.subject, " ", tag("small", exam.date or exam.exam, class_="note", title=exam.exam)
+            )
+            yield tag(
+                "section",
+                heading,
+                exam_summary(exam),
+                prediction(exam.row(model)),
+                images,
+                class_="case many",
+            )
+        if loose:
+            yield tag("h2", "Images without a subject")
+            yield note(
+                "These form no exam, as they may be of different people. For one person, add --subject."
+            )
+        for start in range(0, len(loose), 100):
+            yield tag("div", gallery(loose[start : start + 100], store), class_="many")
+
+
+def exam_summary(exam: Exam) -> Html:
+    summary, read = exam.summary, reading(exam.summary)
+    return join(
+        figures(
+            ("median stiffness", kpa(summary.median_kpa, summary.at_least)),
+            ("IQR/median", number(summary.iqr_over_median, 2)),
+            ("images used", f"{summary.images_used} of {len(exam.records)}"),
+            ("reliable", "yes" if summary.reliable else "no"),
+        ),
+        tag("p", read.text) if read.band else warning(read.text),
+        note(read.cutoff_text, " ", summary.caveat) if read.band else None,
+        band_chart(exam),
+    )
+
+
+def kpa(value: float | None, lower_bound: bool = False) -> str:
+    return "\N{GREATER-THAN OR EQUAL TO}\N{NO-BREAK SPACE}" * lower_bound + number(value, 1, "kPa")
+
+
+def gallery(records: Sequence[Record], store: Store) -> Html:
+    return tag("div", *(_figure(record, store) for record in records), class_="gallery")
+
+
+def _figure(record: Record, store: Store) -> Html:
+    values, box = record.values, store.attachment(record.item, PICTURE)
+    used = record.status is Status.OK
+    facts = [
+        f"SD {number(values['sd_kpa'])}" if values.get("sd_kpa") is not None else "",
+        f"fill-in {number(values['fill_in_percent'], 0)}%" if "fill_in_percent" in values else "",
+        f"operator's circle {kpa(values['operator_mean_kpa'])}" if values.get("operator_mean_kpa") else "",
+        f"automatic {kpa(values['auto_mean_kpa'])}" if values.get("redrawn") else "",
+        f"probability {number(values['probability'], 2)}"
+        if used and values.get("probability") is not None
+        else "",
+    ]
+    remarks = (record.reason, review_mark(record), values.get("notes"), values.get("model_refusal"))
+    caption = tag(
+        "figcaption",
+        tag("b", kpa(values["mean_kpa"], values["lower_bound"]) if used else "not used"),
+        " " + ", ".join(filter(None, facts)),
+        tag("div", record.file, f", frame {record.frame}" if record.frame else None),
+        tag("div", " ".join(filter(None, remarks))),
+    )
+    return tag(
+        "figure", box and picture(box, "The box with its regions"), caption, class_=record.status.value
+    )
+
+
+def _legends_without_scale(results: Results) -> Iterator[Html]:
+    unscaled = results.facts["unscaled_legends"]
+    if not unscaled:
+        return
+    yield warning(
+        "A colour scale is never guessed. Read each legend's range, and run the command again with it."
+    )
+    shown = [
+        tag(
+            "figure",
+            picture(path.read_bytes(), "A legend"),
+            tag("figcaption", f"{images} images: ", tag("code", f"--legend {name}=LOW:HIGHkPa")),
+        )
+        for name, images in unscaled.items()
+        if (path := legend_path(results.folder, name)).is_file()
+    ]
+    yield tag("div", *shown, class_="beside")

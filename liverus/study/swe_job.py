@@ -1,0 +1,98 @@
+"""Measuring one elastography file."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from liverus.learning.model import Model
+from liverus.pictures.box import box_picture
+from liverus.progress import Progress
+from liverus.study.contents import FileHashes, with_detached_data
+from liverus.study.database import pack, unpack
+from liverus.study.edits import Shape
+from liverus.study.item import ARRAYS, LEGEND, PICTURE, Item, plain_values
+from liverus.study.job import recipe_of, with_prediction
+from liverus.study.sources import Source
+from liverus.swe.decode import Layout
+from liverus.swe.elastogram import Elastogram
+from liverus.swe.load import load
+from liverus.swe.measure import measure
+from liverus.swe.profile import Profile
+from liverus.swe.settings import SweSettings
+from liverus.swe.shapes import Circle
+
+
+@dataclass
+class SweJob:
+    settings: SweSettings
+    profile: Profile = field(default_factory=Profile)
+    model: Model | None = None
+    _hashes: FileHashes = field(default_factory=FileHashes)
+    _layout: Layout | None = None
+
+    def files_of(self, source: Source) -> list[Path]:
+        return with_detached_data(source.path)
+
+    def recipe(self, source: Source) -> str:
+        mask = source.mask or self.settings.roi
+        return recipe_of(self._common_recipe, self._hashes.of(mask) if isinstance(mask, Path) else mask)
+
+    def measure(self, source: Source, progress: Progress) -> list[Item]:
+        items = []
+        for loaded in load(source.path, self.settings, self.profile, self._layout):
+            self._layout = loaded.layout or self._layout
+            if loaded.elastogram:
+                settings = replace(self.settings, roi=source.mask) if source.mask else self.settings
+                item = self._item(loaded.elastogram, settings)
+            elif loaded.error:
+                item = Item.refused(loaded.error, loaded.frame)
+            # The run has to settle the scale of every legend that the profile did not.
+            if loaded.legend and not (loaded.elastogram and self.profile.legends):
+                item.attachments[LEGEND] = loaded.legend.to_png()
+            items.append(item)
+        return items
+
+    def redraw(self, source: Source, arrays: bytes, shape: Shape, progress: Progress) -> Item:
+        stored = unpack(arrays)
+        return self._item(Elastogram.from_arrays(stored), self.settings, region_of(shape))
+
+    @cached_property
+    def _common_recipe(self) -> str:
+        settings = replace(self.settings, roi=None).to_json()
+        return recipe_of(settings, self.profile.to_toml(), self.model and self.model.id)
+
+    def _item(
+        self, elastogram: Elastogram, settings: SweSettings, roi: Circle | np.ndarray | None = None
+    ) -> Item:
+        measured = measure(elastogram, settings, roi)
+        arrays = elastogram.to_arrays()
+        if measured.window_kpa is not None:
+            arrays["window_kpa"] = measured.window_kpa
+        if measured.roi_circle is None:
+            arrays["roi_mask"] = measured.roi_mask
+        fingerprint = elastogram.fingerprint()
+        item = Item(
+            status=measured.status,
+            reason=measured.reason,
+            frame=elastogram.frame,
+            values=plain_values(
+                measured.values() | {"opacity": elastogram.opacity, "fingerprint": fingerprint}
+            ),
+            acquisition=elastogram.acquisition,
+            fingerprint=fingerprint,
+            attachments={ARRAYS: pack(arrays), PICTURE: box_picture(elastogram, measured)},
+        )
+        return with_prediction(item, arrays, self.model)
+
+
+def shape_of(region: Circle | np.ndarray) -> Shape:
+    """A circle or a mask of the whole screen, as an edit stores it."""
+    if isinstance(region, Circle):
+        return {"circle": np.array([region.x, region.y, region.radius], float)}
+    return {"mask": np.asarray(region) != 0}
+
+
+def region_of(shape: Shape) -> Circle | np.ndarray:
+    return Circle(*shape["circle"].tolist()) if "circle" in shape else shape["mask"]
