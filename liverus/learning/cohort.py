@@ -14,6 +14,10 @@ from liverus.learning.task import Task
 MIN_SUBJECTS_PER_CLASS = 6
 
 
+class TooFewSubjects(LiverusError):
+    """Any figure from this cohort would be meaningless."""
+
+
 @dataclass(frozen=True)
 class Sample:
     """One image or scan. `rows` has, by method name, what each method that can use it has read from it."""
@@ -28,13 +32,17 @@ class Sample:
 
 @dataclass(frozen=True)
 class Cohort:
-    """`labels` is each subject's stage or lipid percentage. Arrays by subject follow `subjects`."""
+    """`labels` is each subject's stage or lipid percentage. Arrays by subject follow `subjects`.
+
+    `real_ids` undoes pseudonyms, so that a model recognises its subjects under another key, or none.
+    """
 
     task: Task
     samples: tuple[Sample, ...]
     labels: Mapping[str, float]
     acquisition: Acquisition = field(default_factory=Acquisition)
     band_mhz: tuple[float, float] | None = None
+    real_ids: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         require_both_classes(self.task, self.targets)
@@ -61,7 +69,7 @@ def class_sizes(task: Task, labels: Iterable[float]) -> tuple[int, int]:
 def require_both_classes(task: Task, labels: Iterable[float]) -> None:
     negatives, positives = class_sizes(task, labels)
     if min(negatives, positives) < MIN_SUBJECTS_PER_CLASS:
-        raise LiverusError(
+        raise TooFewSubjects(
             f"Too few subjects: {positives} with {task.class_name(True)} and {negatives} "
             f"{task.class_name(False)} can be used, and each class needs at least {MIN_SUBJECTS_PER_CLASS}."
         )

@@ -37,7 +37,7 @@ def describe_acquisition(acquisition: Acquisition) -> str:
 
 
 def difference(one: Acquisition, other: Acquisition) -> str:
-    """What differs, or nothing. A name that only one of them gives is a difference: we cannot vouch for it."""
+    """What differs, or nothing. A name that only one gives is a difference: we cannot vouch for it."""
     if one.simulated != other.simulated:
         return "origin"
     for name in ("scanner", "probe"):
@@ -74,8 +74,8 @@ class Domain:
             raise LiverusError("The model was trained on simulated data, so it cannot judge real data.")
         if what := difference(self.acquisition, acquisition):
             raise LiverusError(
-                f"The model is for another {what}: it was trained on {describe_acquisition(self.acquisition)}, "
-                f"and this is from {describe_acquisition(acquisition)}."
+                f"The model is for another {what}: it was trained on "
+                f"{describe_acquisition(self.acquisition)}; this is {describe_acquisition(acquisition)}."
             )
         if self.band_mhz and band_mhz and not same_band(self.band_mhz, band_mhz):
             low, high = self.band_mhz

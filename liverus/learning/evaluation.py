@@ -69,7 +69,7 @@ class Evaluation:
         comparisons = {
             name: compare(getattr(result, level).auroc_replicates, reference)
             for name, result in self.results.items()
-            if result is not self.baseline and (level == "subjects" or name != "fib-4")
+            if result is not self.baseline and (level == "subjects" or not result.method.by_subject)
         }
         adjusted = holm([comparison.p_value for comparison in comparisons.values()])
         return {name: (c, p) for (name, c), p in zip(comparisons.items(), adjusted, strict=True)}

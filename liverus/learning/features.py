@@ -80,8 +80,8 @@ def _window_statistics(values: Values, arrays: Arrays) -> Rows | None:
 def _pixel_statistics(values: Values, arrays: Arrays) -> Rows | None:
     from liverus.swe.elastogram import Elastogram
 
-    kpa = Elastogram.from_arrays(dict(arrays)).kpa
-    kpa = kpa[np.isfinite(kpa)]
+    elastogram = Elastogram.from_arrays(arrays)
+    kpa = elastogram.kpa[elastogram.valid]
     percentiles = np.percentile(kpa, PERCENTILES) if kpa.size else np.zeros(len(PERCENTILES))
     _, lower, median, upper, _ = percentiles
     if median <= 0:
@@ -112,14 +112,15 @@ def _watch_columns(names: tuple[str, ...]) -> Callable[[np.ndarray], dict[str, n
     def watch(x: np.ndarray) -> dict[str, np.ndarray]:
         watched = dict(zip(names, x.T, strict=True))
         if "mean_kpa" in watched:  # stiffness spans a factor of ten, so too low shows only as a ratio
-            watched["mean_kpa"] = _decibels(watched["mean_kpa"])
+            watched["log mean_kpa"] = _decibels(watched["mean_kpa"])
         return {name: v for name, v in watched.items() if name not in ("skewness", "excess_kurtosis")}
 
     return watch
 
 
 def _watch_window(x: np.ndarray) -> dict[str, np.ndarray]:
-    return {"mean_kpa": _decibels(x.mean(axis=(1, 2), dtype=float)), "sd_kpa": x.std(axis=(1, 2))}
+    statistics = np.column_stack([x.mean(axis=(1, 2), dtype=float), x.std(axis=(1, 2))])
+    return _watch_columns(("mean_kpa", "sd_kpa"))(statistics)
 
 
 def _watch_lines(x: np.ndarray) -> dict[str, np.ndarray]:

@@ -42,6 +42,11 @@ class Method:
         return self.fit is fit_nothing
 
     @property
+    def by_subject(self) -> bool:
+        """It reads no image, so it has no figures below the subject."""
+        return self.input is features.FIB4
+
+    @property
     def regresses(self) -> bool:
         return self.apply is inference.network_lipid_percent
 
@@ -102,7 +107,7 @@ def _qus_methods(clinical: tuple[str, ...], dense: Sequence[int]) -> list[Method
 def method_named(
     kind: str, name: str, clinical: Sequence[str] = (), dense: Sequence[int] = LINE_DENSE
 ) -> Method:
-    """`clinical` names the sheet's columns for the method of that name; `dense` the 1D CNN's hidden widths."""
+    """`clinical` is the sheet's columns for the method of that name; `dense` the 1D CNN's hidden widths."""
     methods = _swe_methods(tuple(clinical)) if kind == "swe" else _qus_methods(tuple(clinical), dense)
     known = {method.name: method for method in methods}
     if name not in known:

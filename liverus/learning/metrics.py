@@ -88,7 +88,7 @@ def mean_roc_curve(
 
 
 def reliability_curve(probability: np.ndarray, positive: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Predicted and observed shares of positives in up to ten groups of ten or more, by rising probability."""
+    """Predicted and observed shares of positives in two to ten groups, by rising probability."""
     groups = np.array_split(np.argsort(probability), int(np.clip(len(positive) // 10, 2, 10)))
     return np.array([probability[g].mean() for g in groups]), np.array([positive[g].mean() for g in groups])
 

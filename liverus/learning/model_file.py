@@ -68,7 +68,7 @@ def _read(archive: zipfile.ZipFile) -> tuple[dict[str, Any], dict[str, np.ndarra
         raise LiverusError(DAMAGED)
     if metadata["version"] != VERSION:
         raise LiverusError(
-            f"The model file has format version {metadata['version']!r:.10} and this program reads {VERSION}: "
+            f"The model file has format version {metadata['version']!r:.10}, not {VERSION}: "
             "use the version of liverus that wrote it."
         )
     arrays = {m.filename.removesuffix(".npy"): _array(archive, m) for m in members if m.filename != METADATA}

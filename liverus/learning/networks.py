@@ -36,7 +36,7 @@ def window_network() -> Any:
     return network
 
 
-def line_network(dense: Sequence[int] = LINE_DENSE, outputs: int = 2) -> Any:
+def line_network(dense: Sequence[int] = LINE_DENSE, outputs: int = 2, dropout: float = DROPOUT) -> Any:
     """(batch, 1, 363) to two logits, or to one value for regression."""
     nn = import_torch().nn
     layers, length = [], LINE_SAMPLES
@@ -47,7 +47,7 @@ def line_network(dense: Sequence[int] = LINE_DENSE, outputs: int = 2) -> Any:
     layers.append(nn.Flatten())
     widths = (length * LINE_FILTERS[-1], *dense)
     for before, after in pairwise(widths):
-        layers += [nn.Linear(before, after), nn.ReLU(), nn.Dropout(DROPOUT)]
+        layers += [nn.Linear(before, after), nn.ReLU(), nn.Dropout(dropout)]
     return nn.Sequential(*layers, nn.Linear(widths[-1], outputs))
 
 

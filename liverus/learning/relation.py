@@ -16,8 +16,10 @@ MIN_SUBJECTS = 12
 
 @dataclass(frozen=True)
 class GroupDifference:
+    low_n: int
     low_mean: float
     low_sd: float
+    high_n: int
     high_mean: float
     high_sd: float
     p_value: float
@@ -72,7 +74,9 @@ def group_difference(values: np.ndarray, positive: np.ndarray) -> GroupDifferenc
     """Welch's t-test, and the Mann-Whitney test for values that are far from normal."""
     low, high = values[~positive], values[positive]
     p_values = stats.ttest_ind(low, high, equal_var=False).pvalue, stats.mannwhitneyu(low, high).pvalue
-    return GroupDifference(low.mean(), low.std(ddof=1), high.mean(), high.std(ddof=1), *p_values)
+    return GroupDifference(
+        len(low), low.mean(), low.std(ddof=1), len(high), high.mean(), high.std(ddof=1), *p_values
+    )
 
 
 def correlate(values: np.ndarray, assay: np.ndarray) -> Correlation:
@@ -105,7 +109,7 @@ def regress(x: np.ndarray, assay: np.ndarray) -> Regression:
 
 
 def canonical_correlation(x: np.ndarray, y: np.ndarray) -> CanonicalCorrelation:
-    """By QR and SVD (Bjorck and Golub 1973). Each dimension is signed so that y's first weight is positive."""
+    """By QR and SVD (Bjorck and Golub 1973). In each dimension y's first weight is made positive."""
     _require_variation(x, y)
     x, y = x - x.mean(axis=0), y - y.mean(axis=0)
     (x_basis, x_factor), (y_basis, y_factor) = np.linalg.qr(x), np.linalg.qr(y)

@@ -15,12 +15,13 @@ from liverus.learning.table import group_medians
 
 @dataclass(frozen=True)
 class Reading:
-    """One image's stiffness, whether or not the fill-in gate accepted it. NaN where there is no such ROI."""
+    """One image's stiffness, whether or not the fill-in gate accepted it. `automatic` describes its ROI."""
 
     subject: str
     accepted: bool
-    automatic_kpa: float
+    kpa: float
     operator_kpa: float = math.nan
+    automatic: bool = True
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,11 @@ class Step:
 def paper_steps(evaluation: Evaluation, readings: Sequence[Reading]) -> list[Step]:
     cohort = evaluation.cohort
     place = {name: index for index, name in enumerate(cohort.subjects)}
-    readings = [r for r in readings if r.subject in place and math.isfinite(r.automatic_kpa)]
+    readings = [r for r in readings if r.subject in place]
     subject = np.array([place[reading.subject] for reading in readings])
-    accepted, automatic, operator = (
+    accepted, measured, operator, automatic = (
         np.array([getattr(reading, name) for reading in readings])
-        for name in ("accepted", "automatic_kpa", "operator_kpa")
+        for name in ("accepted", "kpa", "operator_kpa", "automatic")
     )
 
     def arm(name: str, kpa: np.ndarray, used: np.ndarray, one_image: bool, resampler: Resampler) -> Arm:
@@ -62,23 +63,23 @@ def paper_steps(evaluation: Evaluation, readings: Sequence[Reading]) -> list[Ste
         return Arm(name, int(used.sum()), resampler.auroc_estimate(replicates, owners), replicates)
 
     resampler, everything, count = evaluation.resampler, np.ones(len(readings), bool), len(place)
-    median_all = arm("median of all images", automatic, everything, False, resampler)
-    median = arm("median of accepted images", automatic, accepted, False, resampler)
-    one_any = arm("any one image", automatic, everything, True, resampler)
-    one = arm("one accepted image", automatic, accepted, True, resampler)
+    median_all = arm("median of all images", measured, everything, False, resampler)
+    median = arm("median of accepted images", measured, accepted, False, resampler)
+    one_any = arm("any one image", measured, everything, True, resampler)
+    one = arm("one accepted image", measured, accepted, True, resampler)
     steps = [
         Step("Fill-in gate, whole exam", count, median_all, median),
         Step("Fill-in gate, one image", count, one_any, one),
         Step("One image for the exam, without the gate", count, median_all, one_any),
         Step("One image for the exam, with the gate", count, median, one),
     ]
-    both = accepted & np.isfinite(operator)
+    both = accepted & automatic & np.isfinite(operator)
     positive = cohort.positive[np.unique(subject[both])]
     if smaller_class(positive) >= MIN_SUBJECTS_PER_CLASS:
         among = Resampler(positive, evaluation.options.seed)
         for scope, one_image in (("whole exam", False), ("one image", True)):
             by_hand = arm("operator's ROI", operator, both, one_image, among)
-            by_rule = arm("automatic ROI", automatic, both, one_image, among)
+            by_rule = arm("automatic ROI", measured, both, one_image, among)
             steps.append(Step(f"Automatic ROI, {scope}", len(positive), by_hand, by_rule))
     for name, result in evaluation.results.items():
         if not result.method.measured:

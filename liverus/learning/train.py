@@ -29,7 +29,7 @@ def train(cohort: Cohort, method: Method, options: Options, progress: Progress =
     hashed_subjects = []
     for done, subject in enumerate(cohort.subjects):
         portion(progress, 0.98, 1)(done, len(cohort.subjects))
-        hashed_subjects.append(hash_subject(subject, salt))
+        hashed_subjects.append(hash_subject(cohort.real_ids.get(subject, subject), salt))
     origin = Origin(
         __version__,
         options.seed,

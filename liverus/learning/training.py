@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ def fit_window_network(table: Table, seed: int, progress: Progress) -> Fit:
 def fit_line_network(table: Table, seed: int, progress: Progress, dense: Sequence[int]) -> Fit:
     scaling = {"input_scale": _amplitude(table.x)}
     return _fit(
-        lambda: line_network(dense), LINE_SCHEDULE, scaling, network_probability, table, seed, progress
+        partial(line_network, dense), LINE_SCHEDULE, scaling, network_probability, table, seed, progress
     )
 
 
@@ -60,9 +61,8 @@ def fit_lipid_network(table: Table, seed: int, progress: Progress, dense: Sequen
         "target_mean": np.array(table.target.mean()),
         "target_scale": np.array(table.target.std()),
     }
-    return _fit(
-        lambda: line_network(dense, 1), LINE_SCHEDULE, scaling, network_lipid_percent, table, seed, progress
-    )
+    build = partial(line_network, dense, outputs=1, dropout=0.0)  # dropout would pull estimates to the mean
+    return _fit(build, LINE_SCHEDULE, scaling, network_lipid_percent, table, seed, progress)
 
 
 def _amplitude(lines: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 from liverus.errors import LiverusError
 from liverus.learning.identity import loose_id
 from liverus.study.labels_cells import read_column
-from liverus.study.sheets import Row, read_sheet
+from liverus.study.sheets import Row, column_name, read_sheet
 
 ALIASES = {
     "subject_id": "subject",
@@ -34,6 +34,11 @@ class Labels:
     unmatched_rows: tuple[Row, ...]
     loosely_matched: Mapping[str, str]
     """Measured name: its different spelling in the sheet."""
+
+
+def label_column(heading: str) -> str:
+    """The one name of a column, however a sheet or a user spells it."""
+    return ALIASES.get(column_name(heading), column_name(heading))
 
 
 def read_labels(

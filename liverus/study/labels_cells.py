@@ -10,7 +10,7 @@ from liverus.study.sheets import Row
 NO_VALUE = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null"}
 NO_VALUE |= {"missing", "unknown", "pending"}
 WORDS = {"no": 0, "n": 0, "false": 0, "yes": 1, "y": 1, "true": 1, "male": 0, "m": 0, "female": 1, "f": 1}
-# What is possible in the column's unit. Anything else is a typing error, a code for "missing" or another unit.
+# What is possible in the column's unit. Anything else is a slip, a code for "missing" or another unit.
 LIMITS = {
     "lipid_percent": (0.0, 100.0),
     "hydroxyproline_mg_g": (0.0, 100.0),

@@ -1,4 +1,4 @@
-"""Tables as people keep them: CSV with any usual separator, or xlsx, perhaps with a title above the header."""
+"""Tables as people keep them: CSV with any usual separator, or xlsx, perhaps with a title on top."""
 
 import csv
 import io
