@@ -10,7 +10,7 @@ from liverus.simulate.qus.scanner import LINEAR, Scanner
 from liverus.simulate.qus.scene import Scene
 from liverus.simulate.qus.tissue import Tissue
 
-# The RMS of a typical liver at the focus, with no extra gain.
+# The RMS of a typical liver at the nominal depth, with no extra gain.
 TYPICAL_COUNTS = 600.0
 RING_DOWN_COUNTS = 20_000.0
 
@@ -52,7 +52,7 @@ class _Chain:
             strength = strength / np.sqrt(self._occupied)
         self._strength = self._propagation.extend(strength).astype(np.float32)
 
-        tgc_db = scanner.tgc_db_cm * (scanner.depths_mm - scanner.focus_mm) / 10
+        tgc_db = scanner.tgc_db_cm * (scanner.depths_mm - scanner.nominal_depth_mm) / 10
         self._gain = (TYPICAL_COUNTS * 10 ** ((scanner.gain_db + tgc_db) / 20)).astype(np.float32)
         fixed = scanner.dc_offset + _ring_down(scanner) + _reverberations(scene, scanner)
         if scene.coherent_ratio:

@@ -6,6 +6,8 @@ beam. Adding the slabs up interpolates the filter linearly in depth. There is no
 multiple scattering.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
@@ -21,7 +23,7 @@ TYPICAL_LIVER = Tissue(db_cm_mhz=0.6)
 
 
 class Propagation:
-    """Unit-variance scatterers give unit RMS in a typical liver at the focus."""
+    """Unit-variance scatterers give unit RMS in a typical liver at the nominal depth."""
 
     def __init__(self, scene: Scene, scanner: Scanner) -> None:
         self._scanner = scanner
@@ -76,7 +78,7 @@ class Propagation:
         return np.sqrt(2 * np.sum(amplitude**2, axis=-1) / (3 * self._hop))
 
     def _typical_rms(self) -> float:
-        scanner, mhz = self._scanner, self._mhz
+        scanner, mhz = replace(self._scanner, focus_mm=self._scanner.nominal_depth_mm), self._mhz
         diffraction, _ = scanner.beam(np.array(scanner.focus_mm), mhz)
         loss_db = 2 * TYPICAL_LIVER.attenuation_db_cm(mhz) * scanner.focus_mm / 10
         tissue = np.sqrt(TYPICAL_LIVER.bsc(mhz)) * 10 ** (-loss_db / 20)

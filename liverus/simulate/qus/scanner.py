@@ -14,7 +14,8 @@ class Scanner:
     """The defaults are an Ultrasonix L9-4/38. `dataclasses.replace` gives variants.
 
     `line_density` lines would span the whole array, so fewer `lines` give a narrower picture with the same
-    spacing. `snr_db` holds for a typical liver at the focus. Noise enters before `gain_db` and the TGC.
+    spacing. `snr_db` holds for a typical liver with the focus at `nominal_depth_mm`, where the TGC is 0 dB.
+    Noise enters before `gain_db` and the TGC.
     With `dim_edges` the outer lines lose the part of their aperture that would lie beyond the array.
     """
 
@@ -32,6 +33,7 @@ class Scanner:
     transmit_f_number: float = 2.5
     elevation_focus_mm: float = 19.0
     elevation_mm: float = 5.0
+    nominal_depth_mm: float = 20.0
     gain_db: float = 0.0
     tgc_db_cm: float = 5.0
     snr_db: float = 50.0
@@ -117,6 +119,7 @@ CONVEX = Scanner(
     focus_mm=60.0,
     elevation_focus_mm=70.0,
     elevation_mm=11.0,
+    nominal_depth_mm=60.0,
     tgc_db_cm=3.0,
 )
 PHASED = Scanner(
@@ -133,5 +136,6 @@ PHASED = Scanner(
     transmit_f_number=4.3,
     elevation_focus_mm=80.0,
     elevation_mm=12.0,
+    nominal_depth_mm=70.0,
     tgc_db_cm=2.4,
 )
