@@ -14,7 +14,7 @@ from liverus.swe.shapes import Rect
 _LARGEST_SIDE = 4096
 _SLACK = 2  # Pixels by which the labels may lie differently against the bar.
 _SAME_COLOURS = 16.0  # Mean levels.
-_SAME_INK = 0.3  # Of the text's brightness, over two neighbouring pixels.
+_SAME_INK = 0.33  # Of the text's brightness, over two neighbouring pixels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Legend:
         """The same colours and the same print, but for compression noise and a small shift."""
         if self.id == other.id:
             return True
-        if abs(max(self._bar.shape) - max(other._bar.shape)) > 2 * _SLACK:
+        if abs(max(self._bar.shape) - max(other._bar.shape)) > 4 * _SLACK:
             return False
         if np.abs(self._colours - other._colours).mean() > _SAME_COLOURS:
             return False

@@ -8,6 +8,7 @@ from liverus.errors import LiverusError
 from liverus.swe.decode.bar_search import is_upright, lengthwise, middle_line
 from liverus.swe.decode.colour import chroma, luma
 from liverus.swe.decode.palette import COLORMAPS, POSITIONS, Palette, colormap_at, named_palette
+from liverus.swe.decode.tone import undo_tone
 from liverus.swe.shapes import Rect
 
 _SPOILT = 3  # Pixels at each end into which JPEG and rescaling mix the background.
@@ -16,8 +17,12 @@ _SAME_COLORMAP = 4.5  # RMS levels.
 
 @dataclass(frozen=True, eq=False)
 class Bar:
+    """`toned` if it is a standard colormap seen through the tone curve."""
+
     rect: Rect
     palette: Palette
+    palette_before_tone: Palette
+    toned: bool
 
 
 def read_bar(rgb: np.ndarray, rect: Rect, find_ends: bool) -> Bar:
@@ -32,13 +37,15 @@ def read_bar(rgb: np.ndarray, rect: Rect, find_ends: bool) -> Bar:
     first, last = 0.0, line.shape[1] - 1.0
     if find_ends:
         inset = min(length // 4, 8)
-        amplitude = np.abs(chroma(line))
-        first = last - _last_pixel(amplitude[::-1], high - 1 - start - inset)
-        last = _last_pixel(amplitude, start - low + length - 1 - inset)
+        first = last - _last_pixel(line[:, ::-1], high - 1 - start - inset)
+        last = _last_pixel(line, start - low + length - 1 - inset)
     found = _spanning(rect, low + round(first), low + round(last) + 1)
     if upright:
         line, first, last = line[:, ::-1], line.shape[1] - 1 - last, line.shape[1] - 1 - first
-    return Bar(found, _known_palette(line, first, last) or _own_palette(line, first, last))
+    if known := _known_palette(line, first, last):
+        return Bar(found, known, known, toned=False)
+    own, known = _own_palette(line, first, last), _known_palette(undo_tone(line), first, last)
+    return Bar(found, own, known or Palette(undo_tone(own.colours)), toned=known is not None)
 
 
 def _spanning(rect: Rect, low: int, high: int) -> Rect:
@@ -47,7 +54,19 @@ def _spanning(rect: Rect, low: int, high: int) -> Rect:
     return Rect(low, rect.y, high - low, rect.height)
 
 
-def _last_pixel(amplitude: np.ndarray, inside: int) -> float:
+def _last_pixel(line: np.ndarray, inside: int) -> float:
+    """Where the colour ends. JPEG keeps luma sharper, so a fall to black near there is the better mark."""
+    rough = _fading_point(np.abs(chroma(line)), inside)
+    start = max(round(rough) - 2, 0)
+    level = luma(line[:, start : start + 7])
+    if level.size < 7 or level[0] < 12 or level[5:].max() > 0.4 * level[0] or level.max() > 1.4 * level[0]:
+        return rough
+    ground = np.median(level[4:])
+    covered = ((level[1:5] - ground) / (level[0] - ground)).clip(0, 1)
+    return start + float(((covered - 0.2) / 0.6).clip(0, 1).sum())
+
+
+def _fading_point(amplitude: np.ndarray, inside: int) -> float:
     """Half a pixel short of where the amplitude falls to half of what the bar's trend would give."""
     amplitude = np.append(amplitude, 0)
     for index in range(inside, amplitude.size):

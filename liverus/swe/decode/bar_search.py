@@ -71,33 +71,58 @@ def find_strips(rgb: np.ndarray, overview: Overview) -> list[Strip]:
             rect = overview.to_screen(rows, columns).shifted(
                 used.x * overview.stride, used.y * overview.stride
             )
-            if strip := _as_strip(rgb, rect, axis == 0, overview.stride):
-                strips.append(strip)
+            strips += _strips_in(rgb, rect, axis == 0, overview.stride)
     return sorted(strips, key=lambda strip: -max(strip.rect.shape))
 
 
-def _as_strip(rgb: np.ndarray, rough: Rect, upright: bool, stride: int) -> Strip | None:
+def _strips_in(rgb: np.ndarray, rough: Rect, upright: bool, stride: int) -> list[Strip]:
     if max(rough.shape) < SHORTEST_BAR - 2 * stride:
-        return None
+        return []
+    margin = stride + 2
     wide = (
-        Rect(rough.x - stride, rough.y, rough.width + 2 * stride, rough.height)
+        Rect(rough.x - margin, rough.y, rough.width + 2 * margin, rough.height)
         if upright
-        else Rect(rough.x, rough.y - stride, rough.width, rough.height + 2 * stride)
+        else Rect(rough.x, rough.y - margin, rough.width, rough.height + 2 * margin)
     ).clipped(rgb.shape)
     colour = lengthwise(rgb, wide, upright)
-    vividness = np.abs(chroma(colour)).mean(axis=0)
+    amplitude = np.abs(chroma(colour))
+    vividness = amplitude.mean(axis=0)
     first, last = np.flatnonzero(vividness > 0.6 * vividness.max())[[0, -1]].tolist()
+    if not _has_straight_edges(amplitude, first, last):
+        return []
     colour = colour[:, :, first : last + 1]
+    width, line = colour.shape[2], middle_line(colour)
+    # Gaps part a bar from coloured labels at its ends, and the two halves of a Doppler bar.
+    runs, _ = ndimage.label(
+        ndimage.binary_closing(np.pad(np.abs(chroma(line)) > 0.6 * _VIVID, 1), np.ones(3))
+    )
+    strips = []
+    for (run,) in ndimage.find_objects(runs[1:-1]):
+        length = run.stop - run.start
+        if width >= 3 and length >= max(2 * width, 12) and _is_ramp(colour[:, run], line[:, run]):
+            rect = (
+                Rect(wide.x + first, wide.y + run.start, width, length)
+                if upright
+                else Rect(wide.x + run.start, wide.y + first, length, width)
+            )
+            strips.append(Strip(rect, line[:, run]))
+    return strips
+
+
+def _has_straight_edges(amplitude: np.ndarray, first: int, last: int) -> bool:
+    """A streak of the map swells and narrows; a bar is vivid from `first` to `last` all along, and no farther."""
+    middle = amplitude[:, (first + last) // 2, None]
+    vivid = (amplitude > 0.5 * middle)[middle[:, 0] > _VIVID]
+    if last - first < 2 or len(vivid) < 0.5 * len(amplitude):
+        return False
+    share = vivid.mean(axis=0)
+    beside = np.concatenate([share[: max(first - 1, 0)], share[last + 2 :], [0]])
+    return bool(share[first + 1 : last].min() > 0.85 and beside.max() < 0.2)
+
+
+def _is_ramp(colour: np.ndarray, line: np.ndarray) -> bool:
     length, width = colour.shape[1:]
-    if width < 3 or length < 2 * width or length < 12:
-        return None
-    line = middle_line(colour)
-    edge = width // 4
-    across = np.abs(colour[:, :, edge : width - edge] - line[:, :, None]).mean()
-    rough_along = np.abs(np.diff(line, 2, axis=1)).mean()
-    change = np.ptp(np.percentile(line, [8, 92], axis=1), axis=0).max()
-    if change < 60 or across > 9 or rough_along > 6 + 200 / length:
-        return None
-    if upright:
-        return Strip(Rect(wide.x + first, wide.y, width, length), line)
-    return Strip(Rect(wide.x, wide.y + first, length, width), line)
+    across = np.abs(colour[:, :, width // 4 : width - width // 4] - line[:, :, None]).mean()
+    roughness = np.abs(np.diff(line, 2, axis=1)).mean()
+    change = np.ptp(np.sort(line)[:, [length // 12, -1 - length // 12]], axis=1).max()
+    return bool(change >= 60 and across <= 9 and roughness <= 6 + 200 / length)

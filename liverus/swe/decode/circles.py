@@ -22,7 +22,14 @@ def find_circles(strength: np.ndarray, inside: np.ndarray, rect: Rect) -> list[C
     sample = strength[::2, ::2][inside[::2, ::2]]
     if not sample.size:
         return []
-    lines = inside & (strength > max(_FAINTEST_LINE, 2.5 * np.percentile(sample, 80)))
+    faintest = max(_FAINTEST_LINE, 2.5 * float(np.percentile(sample, 80)))
+    # JPEG rings around a bright line, and the ringing hides it at the lower threshold.
+    return _circles_of(inside & (strength > faintest), inside, rect) or _circles_of(
+        inside & (strength > 2 * faintest), inside, rect
+    )
+
+
+def _circles_of(lines: np.ndarray, inside: np.ndarray, rect: Rect) -> list[Circle]:
     circles: list[Circle] = []
     left = lines.copy()
     while len(circles) < _MOST_CIRCLES:
@@ -37,7 +44,9 @@ def find_circles(strength: np.ndarray, inside: np.ndarray, rect: Rect) -> list[C
         circles.append(
             Circle(round(rect.x + centre.real, 2), round(rect.y + centre.imag, 2), round(radius, 2))
         )
-    return circles
+    largest = max((circle.radius for circle in circles), default=0)
+    # Beside a large circle, a tiny one is its handle or its label.
+    return [circle for circle in circles if circle.radius > min(0.35 * largest, 2 * _SMALLEST_RADIUS)]
 
 
 def ring_mask(circle: Circle, rect: Rect, reach: float) -> np.ndarray:
@@ -95,9 +104,13 @@ def _goes_round(centre: complex, radius: float, lines: np.ndarray, inside: np.nd
     if seen.mean() < 0.6:
         return False
 
-    def covered(radius: float) -> float:
-        ring = centre + (radius + np.array([-0.5, 0.5]))[:, None, None] * turn[seen]
-        return float(_at(lines, ring).any(axis=(0, 2)).mean())
-
-    on = covered(radius)
-    return on >= 0.8 and on - max(covered(radius - 4), covered(radius + 4)) >= 0.45
+    on, within, beyond = (
+        _at(lines, centre + (radius + offset + np.array([-0.5, 0.5]))[:, None, None] * turn[seen]).any(axis=0)
+        for offset in (0, -4, 4)
+    )
+    clutter = max(within.mean(), beyond.mean())
+    if on.mean() > 0.8:
+        return bool(clutter < 0.35)
+    # Noisy colour is full of specks, through which some small dotted circle can always be drawn.
+    arcs_missed = np.mean(~on.any(axis=1))
+    return bool(arcs_missed <= (0.15 if arcs >= 16 else 0) and on.mean() > max(0.2, 8 * clutter))

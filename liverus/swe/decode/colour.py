@@ -39,6 +39,13 @@ def chroma(colour: np.ndarray) -> np.ndarray:
     return result
 
 
+def from_chroma(level: np.ndarray, chromas: np.ndarray) -> np.ndarray:
+    """The colour with this luma and chroma."""
+    red, rest = chromas.real * 2 * 6**-0.5, chromas.imag * 2**-0.5
+    colour = np.array([red, rest - red / 2, -rest - red / 2])
+    return colour + level - luma(colour)
+
+
 @dataclass(frozen=True, eq=False)
 class Tint:
     """The chroma of plain B-mode for each of the 256 levels of luma."""

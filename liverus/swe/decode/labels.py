@@ -31,19 +31,24 @@ def read_legend(rgb: np.ndarray, bar: Bar) -> Legend:
     level = luma(planes(rgb, zone)).astype(np.uint8)
     own = bar.rect.shifted(-zone.x, -zone.y)
     bars = _with_grey_bar(level, own)
-    ink = level - without_thin(level, max(max(rgb.shape[:2]) // 400, 2))
+    ink = level - without_thin(np.pad(level, 1), max(max(rgb.shape[:2]) // 400, 2))[1:-1, 1:-1]
     ink[bars.grown(1).clipped(ink.shape).slices] = 0
     near = bars.grown(max(rgb.shape[:2]) // 30 + 10).clipped(ink.shape).slices
-    strokes = np.zeros(ink.shape, bool)
+    strokes = faint = np.zeros(ink.shape, bool)
     if ink[near].max() >= _FAINTEST_TEXT:
         # Text is the brightest of the thin things, which tells it from speckle behind it.
         thin = ink[near] >= 0.6 * ink[near].max()
         white, ground = np.percentile(level[near][thin], 75), np.median(level[near])
         strokes = (level > ground + 0.5 * (white - ground)) & (ink > 0.35 * (white - ground))
+        faint = ink > 0.2 * (white - ground)
     kept = np.zeros(ink.shape, bool)
     for label in _labels(_lines_of_text(strokes), bars, is_upright(own)):
-        kept[label.slices] = True
-    kept = grow(kept & strokes, 1) & (ink > 0)
+        # A little wider, for signs and for glyphs that compression has broken up.
+        room = label.height * 3 // 4
+        kept[
+            Rect(label.x - room, label.y, label.width + 2 * room, label.height).clipped(ink.shape).slices
+        ] = True
+    kept = grow(kept, 1) & grow(strokes, 1) & faint
     picture = np.zeros((*level.shape, 3), np.uint8)
     picture[kept] = level[kept, None]
     colours = bar.palette.colours
@@ -119,6 +124,9 @@ def _labels(lines: list[Rect], bar: Rect, upright: bool) -> list[Rect]:
         labels += [line for line in near if line.width <= _LONGEST_UNIT * line.height]
     short = [line for line in lines if line.width <= _LONGEST_UNIT * line.height]
     beside = [line for line in short if max(_gaps(line, bar)) <= 1.5 * line.height]
+    # Tick labels stand on one side. What is on the other belongs to something else, such as the depth ruler.
+    before = [line for line in beside if (line.x < bar.x if upright else line.y < bar.y)]
+    beside = before if 2 * len(before) > len(beside) else [line for line in beside if line not in before]
     stacked = [
         line
         for line in short

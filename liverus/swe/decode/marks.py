@@ -1,6 +1,7 @@
 """Text, callipers and lines that are burnt into the box."""
 
 import numpy as np
+from scipy import ndimage
 
 from liverus.swe.decode.masks import grow, without_thin
 
@@ -32,4 +33,14 @@ def find_marks(colour: np.ndarray, strength: np.ndarray, plain: np.ndarray, reac
     white = (whiteness > brightest) & (whiteness - without_thin(whiteness, reach) > _CLEAR_LINE)
     # In a hole the speckle is not dimmed, and can pass for a line; it is grey, though, and darker.
     tinted = colour.max(axis=0) - whiteness > 30
-    return grow(white | ((strength > _CLEAR_LINE) & (tinted | (whiteness > brightest))), 1)
+    lines = (strength > _CLEAR_LINE) & (tinted | (whiteness > brightest))
+    return grow(white | _without_specks(lines, 4 * reach), 1)
+
+
+def _without_specks(lines: np.ndarray, shortest: int) -> np.ndarray:
+    """A coloured speck is the map's own noise."""
+    if not lines.any():
+        return lines
+    labels, _ = ndimage.label(lines, np.ones((3, 3)))
+    lengths = [max(axis.stop - axis.start for axis in place) for place in ndimage.find_objects(labels)]
+    return (np.array([0, *lengths]) >= shortest).take(labels)

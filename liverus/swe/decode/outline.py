@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from liverus.swe.decode.colour import FAINTEST_COLOUR, Tint, planes
-from liverus.swe.decode.masks import grow, without_thin
+from liverus.swe.decode.masks import grow, spread, without_thin
 from liverus.swe.decode.sides import DRAWN, SAMPLES, Lines, Side, fit_side
 from liverus.swe.decode.twin import Shift
 from liverus.swe.shapes import Rect
@@ -13,6 +13,8 @@ from liverus.swe.shapes import Rect
 _STEEPEST = 0.85  # A side's slope: 40 degrees from the vertical.
 _BENDS = np.array([1, 0, 0.9, 1.1, 0.8, 1.25, 0.65, 1.5, 0.5])  # 1 is at right angles to both sides.
 _NEAR = 6
+_TOUCHED = 0.1
+_SMOOTHEST = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +37,12 @@ class Outline:
         corners = np.empty((2, 2, 2))
         for i, side in enumerate((self.left, self.right)):
             for j, end in enumerate((self.top, self.bottom)):
+                (slope, start), (bend, tilt, level) = side.curve.tolist(), end.curve.tolist()
                 y = around.y + around.height / 2
                 for _ in range(4):
-                    y = float(np.clip(end.at(float(side.at(y))), -1e4, 1e5))
-                corners[i, j] = side.at(y), y
+                    x = slope * y + start
+                    y = min(max((bend * x + tilt) * x + level, -1e4), 1e5)
+                corners[i, j] = slope * y + start, y
         return corners
 
     def bounds(self, around: Rect) -> Rect:
@@ -69,30 +73,59 @@ def find_outline(rgb: np.ndarray, patch: Rect, tint: Tint, twin: Shift | None) -
     """`patch` holds the colour. None if there is too little of it to start from."""
     amplitude = tint.colourfulness(planes(rgb, patch))
     solid = without_thin(amplitude > np.maximum(FAINTEST_COLOUR, 0.4 * grow(amplitude, 2)), 1)
-    if min(Rect.around(solid).shape) < 8:
+    colour = Rect.around(solid).shifted(patch.x, patch.y)
+    if min(colour.shape) < 8:
         return None
     dx, dy = (round(twin[0]), round(twin[1])) if twin else (0, 0)
+    reach = line_reach(rgb.shape)
+    across, down = _speckle(rgb, patch, reach)
     search = _Search(
-        Lines(rgb, (dy, dx) if twin else None, line_reach(rgb.shape)),
-        Lines(rgb.swapaxes(0, 1), (dx, dy) if twin else None, line_reach(rgb.shape)),
+        Lines(rgb, (dy, dx) if twin else None, reach, across),
+        Lines(rgb.swapaxes(0, 1), (dx, dy) if twin else None, reach, down),
         solid,
         patch,
     )
-    colour = Rect.around(solid).shifted(patch.x, patch.y)
-    near = search.fit(colour.y, colour.bottom, _NEAR, _NEAR)
-    if near.drawn and search.is_closed(near):
-        return near
+    near = search.fit(colour.y, colour.bottom, [_NEAR] * 4)
+    overrun = search.overrun(near)
     # Poor fill leaves the drawn line far from the colour. The twin's own line is farther still.
-    far = max(*patch.shape, max(rgb.shape[:2]) // 4)
-    across = min(far, max((abs(dx) - patch.width) * 2 // 3, _NEAR)) if abs(dx) > abs(dy) else far
-    down = min(far, max((abs(dy) - patch.height) * 2 // 3, _NEAR)) if abs(dy) > abs(dx) else far
-    wide = search.fit(colour.y, colour.bottom, across, down)
-    if wide.left.drawn and wide.right.drawn:
+    far = [max(*patch.shape, max(rgb.shape[:2]) // 4)] * 2
+    if twin:
+        axis = int(abs(dy) > abs(dx))
+        far[axis] = min(far[axis], max((abs((dx, dy)[axis]) - patch.shape[1 - axis]) * 2 // 3, _NEAR))
+    reaches = [
+        _NEAR if side.drawn and side.contact > _TOUCHED and not overrun[index] else far[index // 2]
+        for index, side in enumerate(near.sides)
+    ]
+    while max(reaches) > _NEAR:
+        wide = search.fit(colour.y, colour.bottom, reaches)
         ends = wide.corners(patch)[..., 1]
         top, bottom = min(int(ends[:, 0].max()), colour.y), max(int(ends[:, 1].min()), colour.bottom)
-        if bottom - top > 1.15 * colour.height:
-            wide = search.fit(top, bottom, across, down)
-    return wide if search.is_closed(wide) else near
+        if wide.left.drawn and wide.right.drawn and bottom - top > 1.15 * colour.height:
+            wide = search.fit(top, bottom, reaches)
+        loose = [index for index in search.loose(wide) if reaches[index] > _NEAR]
+        if not loose:
+            near, overrun = wide, search.overrun(wide)
+            break
+        reaches[loose[0]] = _NEAR
+    # A side that the lines beside it run past is not the box's, and the true one was not found.
+    return Outline(
+        *(Side(s.curve, False, 0) if past else s for s, past in zip(near.sides, overrun, strict=True))
+    )
+
+
+def _speckle(rgb: np.ndarray, patch: Rect, reach: int) -> tuple[float, float]:
+    """The SD of differences across and down in the tissue around the patch."""
+    area = patch.grown(24).clipped(rgb.shape)
+    green = rgb[area.slices][..., 1]
+    outside = green > 3
+    outside[patch.shifted(-area.x, -area.y).slices] = False
+    rows, columns = np.unravel_index(spread(outside[:-reach, :-reach], 600), np.subtract(green.shape, reach))
+    here = green[rows, columns].astype(float)
+    steps = np.abs([green[rows, columns + reach] - here, green[rows + reach, columns] - here])
+    across, down = (
+        np.sort(steps)[:, rows.size * 68 // 100].clip(_SMOOTHEST) if rows.size else (_SMOOTHEST,) * 2
+    )
+    return float(across), float(down)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,19 +135,19 @@ class _Search:
     solid: np.ndarray
     patch: Rect
 
-    def fit(self, top: int, bottom: int, across: int, down: int) -> Outline:
-        """The sides between two rows, then the ends between the sides."""
+    def fit(self, top: int, bottom: int, reaches: list[int]) -> Outline:
+        """The sides between two rows, then the ends between the sides, each within its reach of the colour."""
         rows = _samples(top, bottom - 1)
         count = min(int(_STEEPEST * (bottom - top) / 2), 90)
-        slopes = np.array(sorted(np.linspace(-_STEEPEST, _STEEPEST, 2 * count + 1), key=abs))
+        slopes = np.linspace(-_STEEPEST, _STEEPEST, 2 * count + 1)
+        slopes = slopes[np.abs(slopes).argsort(kind="stable")]
         curves = np.column_stack([slopes, -slopes * rows.mean()])
         left, right = (
-            fit_side(self.upright, rows, self._edge(rows, outward, True), curves, outward, across)
-            for outward in (-1, 1)
+            fit_side(self.upright, rows, self._edge(rows, outward, True), curves, outward, reach)
+            for outward, reach in zip((-1, 1), reaches, strict=False)
         )
-        return Outline(
-            left, right, self._end(left, right, top, -1, down), self._end(left, right, bottom, 1, down)
-        )
+        ends = self._end(left, right, top, -1, reaches[2]), self._end(left, right, bottom, 1, reaches[3])
+        return Outline(left, right, *ends)
 
     def _end(self, left: Side, right: Side, row: int, outward: int, reach: int) -> Side:
         start = float(left.at(row))
@@ -145,18 +178,36 @@ class _Search:
         places = lines.argmax(axis=1) if outward < 0 else lines.shape[1] - 1 - lines[:, ::-1].argmax(axis=1)
         return np.where(lines.any(axis=1), places + origin, np.nan)
 
-    def is_closed(self, outline: Outline) -> bool:
-        """Whether lines run from corner to corner, but for one side that may be faint where colour marks it."""
+    def _shown(self, outline: Outline, index: int, along: np.ndarray) -> bool:
+        lines = self.upright if index < 2 else self.level
+        return bool(lines.shown(outline.sides[index], along).mean() > DRAWN)
+
+    def _at_corners(self, outline: Outline, index: int, outwards: np.ndarray) -> bool:
+        """Whether both neighbours of a side show a line at these distances outwards from its corners."""
+        corners, end = outline.corners(self.patch), index % 2
+        places = corners[end, :, 0] if index < 2 else corners[:, end, 1]
+        return all(
+            self._shown(outline, neighbour, round(place) + (2 * end - 1) * outwards)
+            for neighbour, place in zip((2, 3) if index < 2 else (0, 1), places, strict=True)
+        )
+
+    def overrun(self, outline: Outline) -> list[bool]:
+        return [self._at_corners(outline, index, np.arange(8, 34, 2)) for index in range(4)]
+
+    def loose(self, outline: Outline) -> list[int]:
+        """The lines, away from the colour, that do not join the others: rulers and layers of tissue."""
         corners = outline.corners(self.patch)
         spans = corners[0, :, 1], corners[1, :, 1], corners[:, 0, 0], corners[:, 1, 0]
-        missing = [
-            side
-            for side, lines, span in zip(
-                outline.sides, (self.upright, self.upright, self.level, self.level), spans, strict=True
+        return [
+            index
+            for index, side in enumerate(outline.sides)
+            if side.drawn
+            and side.contact <= _TOUCHED
+            and not (
+                self._shown(outline, index, _samples(*spans[index]))
+                and self._at_corners(outline, index, -np.arange(4, 20, 2))
             )
-            if not side.drawn or lines.shown(side, _samples(*span)).mean() < DRAWN
         ]
-        return len(missing) <= 1 and all(side.contact > 0.3 for side in missing)
 
 
 def _samples(first: float, last: float) -> np.ndarray:

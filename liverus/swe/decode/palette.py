@@ -6,13 +6,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from liverus.errors import UsageError
-from liverus.swe.decode.colour import chroma
+from liverus.swe.decode.colour import chroma, luma
 
 ENTRIES = 129
 POSITIONS = np.linspace(0, 1, ENTRIES)
 _CELL = 5.0  # Levels of chroma to a cell of the look-up table.
 _HALF_TABLE = 52
-_HUE_MARGIN = np.radians(9)  # More than noise turns a hue.
+SAFE_HUE_MARGIN = 9.0  # Degrees: more than noise turns a hue.
 
 # For red, green and blue: positions, and the values there.
 _KNOTS = {
@@ -56,9 +56,10 @@ class Palette:
         return (across[:, None] + up).argmin(axis=2).ravel()
 
     @cached_property
-    def _inverse_tangents(self) -> np.ndarray:
-        tangents = np.gradient(self.chromas)
-        return (tangents.conj() / np.maximum(np.abs(tangents) ** 2, 0.25)).astype(np.complex64)
+    def _inverse_steps(self) -> np.ndarray:
+        """For the segment before each entry, and one more for that after the last."""
+        steps = np.pad(self._steps[:-1], 1, mode="edge")
+        return (steps.conj() / np.maximum(np.abs(steps) ** 2, 0.25)).astype(np.complex64)
 
     @cached_property
     def _steps(self) -> np.ndarray:
@@ -71,15 +72,21 @@ class Palette:
             for part in (chromas.real, chromas.imag)
         )
         entry = self._nearest_entry.take(across * (2 * _HALF_TABLE + 1) + up)
-        slide = ((chromas - self.chromas.take(entry)) * self._inverse_tangents.take(entry)).real
-        place = (entry.astype(np.float32) + slide.clip(-2, 2)).clip(0, ENTRIES - 1)
+        off = chromas - self.chromas.take(entry)
+        back, on = (
+            (off * self._inverse_steps.take(entry)).real,
+            (off * self._inverse_steps[1:].take(entry)).real,
+        )
+        slide = np.where(on > -back, on.clip(0, 3), back.clip(-3, 0))
+        place = (entry.astype(np.float32) + slide).clip(0, ENTRIES - 1)
         whole = np.floor(place)
         entry = whole.astype(np.intp)
         nearest = self.chromas.take(entry) + (place - whole) * self._steps.take(entry)
         return place * (1 / (ENTRIES - 1)), np.abs(chromas - nearest)
 
     @cached_property
-    def _by_hue(self) -> tuple[np.ndarray, np.ndarray]:
+    def _by_hue(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each degree: the nearest entry, the amplitude, and the degrees to the nearest one-hue part."""
         hues, amplitudes = np.angle(self.chromas), np.abs(self.chromas)
         degrees = np.radians(np.arange(-180, 181))
         apart = np.abs((degrees[:, None] - hues + np.pi) % (2 * np.pi) - np.pi)
@@ -87,14 +94,24 @@ class Palette:
         # Where the bar runs towards or away from grey, one hue stands for many amplitudes.
         steps = self.chromas[4:] / np.where(self.chromas[:-4] == 0, 1, self.chromas[:-4])
         radial = np.pad(np.abs(np.abs(steps) - 1) > 1.5 * np.abs(np.angle(steps)), 2, mode="edge")
-        telling = (apart.min(axis=1) < _HUE_MARGIN / 3) & ~((apart < _HUE_MARGIN) & radial).any(axis=1)
-        return entries, np.where(telling, np.interp(degrees, hues, amplitudes, period=2 * np.pi), np.nan)
+        clearance = np.degrees(apart[:, radial].min(axis=1, initial=np.pi))
+        clearance[apart.min(axis=1) > np.radians(3)] = 0
+        return entries, np.interp(degrees, hues, amplitudes, period=2 * np.pi), clearance
 
-    def by_hue(self, chromas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    @cached_property
+    def darkest_channels(self) -> np.ndarray:
+        """For each entry. Where two are dark, the one that stays so nearby, so that noise does not choose."""
+        padded = np.pad(self.colours, ((0, 0), (20, 20)), mode="edge")
+        return (self.colours + 0.1 * (padded[:, 40:] + padded[:, :-40])).argmin(axis=0)
+
+    def luma_at(self, positions: np.ndarray) -> np.ndarray:
+        return luma(self.colours).astype(np.float32).take((positions * (ENTRIES - 1) + 0.5).astype(np.intp))
+
+    def by_hue(self, chromas: np.ndarray, margin: float = SAFE_HUE_MARGIN) -> tuple[np.ndarray, np.ndarray]:
         """The entry nearest in hue, and the bar's amplitude there: NaN if that hue does not settle it."""
-        entries, amplitudes = self._by_hue
+        entries, amplitudes, clearance = self._by_hue
         degree = np.rint(np.degrees(np.angle(chromas)) + 180).astype(np.intp)
-        return entries[degree], amplitudes[degree]
+        return entries[degree], np.where(clearance[degree] >= margin, amplitudes[degree], np.nan)
 
 
 @lru_cache

@@ -28,6 +28,19 @@ def looks_like_flow(patch: Patch) -> bool:
     return bool(green < 0.02 and warm > 0.1)
 
 
+def other_bars(strips: list[Strip], bar: Rect | None) -> list[Strip]:
+    """The bars of flow or reliability. A strip far shorter than the stiffness bar is a streak of the map."""
+    others = [strip for strip in strips if not strip.shows_stiffness]
+    if bar:
+        return [
+            s
+            for s in others
+            if max(s.rect.shape) > 0.5 * max(bar.shape) and not s.rect.intersection(bar).area
+        ]
+    # Every Doppler bar has a red or yellow part.
+    return others if any(strip.colours[0].max() > 128 for strip in others) else []
+
+
 def choose_patch(patches: list[Patch], bar: Rect | None, others: list[Strip]) -> Patch:
     """The largest patch, unless it is the reliability map that one of the `others` bars belongs to."""
     rivals = [patch for patch in patches if patch.chromas.size >= _RIVAL * patches[0].chromas.size]
@@ -35,7 +48,7 @@ def choose_patch(patches: list[Patch], bar: Rect | None, others: list[Strip]) ->
         return patches[0]
     foreign = [patch for patch in patches if _fits_any(patch, others)]
     if bar is None:
-        if len(foreign) == len(patches) or all(patch in foreign for patch in rivals):
+        if all(patch in foreign for patch in rivals):
             raise Skipped(DOPPLER)
         return next(patch for patch in rivals if patch not in foreign)
     own = [patch for patch in patches if patch not in foreign]
@@ -43,7 +56,9 @@ def choose_patch(patches: list[Patch], bar: Rect | None, others: list[Strip]) ->
         return own[0]
     # The colours suit both bars, so go by place: panels lie in the same order as their bars.
     towards = _centre(bar) - _centre(others[0].rect)
-    return max(rivals, key=lambda patch: (_centre(patch.rect) * towards.conjugate()).real)
+    sizeable = [patch for patch in patches if patch.chromas.size >= 0.05 * patches[0].chromas.size]
+    places = [(_centre(patch.rect) / (towards or 1)).real for patch in sizeable]
+    return next(patch for patch, place in zip(sizeable, places, strict=True) if place > max(places) - 0.3)
 
 
 def check_panel(patch: Patch, twin: Shift | None, bar: Rect | None, others: list[Strip]) -> None:
@@ -66,7 +81,7 @@ def second_elastogram(patch: Patch, patches: list[Patch], box: Rect, others: lis
 
 
 def _fits_any(patch: Patch, strips: list[Strip]) -> bool:
-    return bool(strips) and share_on(patch, chroma(np.hstack([strip.colours for strip in strips]))) > 0.9
+    return bool(strips) and share_on(patch, chroma(np.hstack([strip.colours for strip in strips]))) > 0.8
 
 
 def _centre(rect: Rect) -> complex:

@@ -8,6 +8,7 @@ from liverus.errors import LiverusError, Rejected, Skipped
 from liverus.swe.decode import panels
 from liverus.swe.decode.bar import read_bar
 from liverus.swe.decode.bar_search import SHORTEST_BAR, find_strips
+from liverus.swe.decode.blending import find_blending
 from liverus.swe.decode.box import NO_BOX, Box, box_from_polygon, find_box
 from liverus.swe.decode.circles import find_circles, ring_mask
 from liverus.swe.decode.colour import FAINTEST_COLOUR, Tint, planes
@@ -16,11 +17,13 @@ from liverus.swe.decode.decoded import Decoded, Layout
 from liverus.swe.decode.labels import label_zone, read_legend
 from liverus.swe.decode.marks import find_marks, line_strength
 from liverus.swe.decode.masks import shrink
-from liverus.swe.decode.opacity import Opacity, find_opacity
+from liverus.swe.decode.opacity import Opacity
 from liverus.swe.decode.outline import line_reach
+from liverus.swe.decode.overlay import Overlay
 from liverus.swe.decode.overview import look_over
 from liverus.swe.decode.palette import Palette, named_palette
 from liverus.swe.decode.patches import Patch, find_patches
+from liverus.swe.decode.surroundings import opacity_from_surroundings
 from liverus.swe.decode.twin import Shift, find_twin, is_plain, twin_planes
 from liverus.swe.decode.unblend import find_saturated, unblend
 from liverus.swe.screen import Screen
@@ -54,10 +57,9 @@ def decode(
     strips = find_strips(rgb, overview)
     rainbows = [strip for strip in strips if strip.shows_stiffness]
     bar_rect = corrections.bar_rect or (rainbows[0].rect if rainbows else None)
-    others = [
-        s for s in strips if s not in rainbows and not (bar_rect and s.rect.intersection(bar_rect).area)
-    ]
-    patches = find_patches(overview, [strip.rect for strip in strips] + ([bar_rect] if bar_rect else []))
+    others = panels.other_bars(strips, bar_rect)
+    bars = [strip.rect for strip in rainbows + others] + ([bar_rect] if bar_rect else [])
+    patches = find_patches(overview, bars)
     if not patches:
         raise Rejected(_EMPTY) if bar_rect else Skipped(NO_BOX)
 
@@ -144,12 +146,11 @@ def _decode_box(
         raise Skipped(NO_BOX) if doubted else Rejected(_EMPTY)
     if doubted and panels.looks_like_flow(doubted) and np.mean(coloured[usable]) < 0.6:
         raise Skipped(panels.DOPPLER)
-    opacity = (
-        Opacity(corrections.opacity)
-        if corrections.opacity
-        else find_opacity(colour, twin, clean, box.inside, palette, tint)
-    )
-    result = unblend(colour, twin, usable, palette, opacity, tint, screen.lossy)
+    overlay, opacity = find_blending(Overlay(colour, twin, palette, tint), layout.bar, clean, screen.lossy)
+    if corrections.opacity:
+        opacity = Opacity(corrections.opacity)
+    opacity = opacity or opacity_from_surroundings(screen.rgb, overlay, clean, box)
+    result = unblend(overlay, usable, opacity, screen.lossy)
     if result.misfit > _WORST_MISFIT:
         if doubted and panels.looks_like_flow(doubted):
             raise Skipped(panels.DOPPLER)
@@ -159,6 +160,8 @@ def _decode_box(
         raise Rejected("The box's outline is neither drawn nor filled out: give the box in the profile.")
 
     notes = []
+    if overlay.tone_undone:
+        notes.append("The tone curve of a SuperSonic export was recognised and undone.")
     if box.certainty < 0.5:
         notes.append("Part of the box's outline is not drawn and was taken from the colour's extent.")
     if opacity.from_surroundings:

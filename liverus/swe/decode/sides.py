@@ -12,7 +12,8 @@ from liverus.swe.decode.masks import sweep
 SAMPLES = 40
 DRAWN = 0.45  # The share of a side along which a line must show.
 _DOTS = np.array([-2, -1, 0, 2])  # Looking at these neighbours closes the gaps of a dotted line.
-_OVERLAP = 4  # Pixels by which colour may spill over a line's middle.
+_COLOUR_NOISE = 12
+_OVERLAP = 3  # Pixels by which colour may spill over a line's middle.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,35 +30,45 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """Evidence of thin bright lines in a picture (along, across, 3) and, `twin` away from there, its twin."""
+    """Evidence of thin bright lines in a picture (along, across, 3) and, `twin` away from there, its twin.
+
+    `speckle` is the SD, in levels, of the difference between pixels of tissue that are `reach` apart.
+    """
 
     picture: np.ndarray
     twin: tuple[int, int] | None
     reach: int
+    speckle: float
 
     def strength(self, along: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
         """(along, count): by how many levels the pixels from `starts` on outshine both their neighbours."""
-        rows = (along[:, None] + _DOTS)[:, :, None]
-        columns = (starts[:, None] + np.arange(-self.reach, count + self.reach))[:, None, :]
+        near, far = self.reach, self.reach + 2
+        rows = (along + _DOTS[:, None])[:, :, None]
+        columns = starts[:, None] + np.arange(-far, count + far)
+        down, right = np.array([(0, 0), self.twin] if self.twin else [(0, 0)]).T[:, :, None, None, None]
         height, width = self.picture.shape[:2]
-        strengths = []
-        for down, right in [(0, 0), self.twin] if self.twin else [(0, 0)]:
-            pixels = self.picture[(rows + down).clip(0, height - 1), (columns + right).clip(0, width - 1)]
-            beside = np.maximum(pixels[:, :, : -2 * self.reach], pixels[:, :, 2 * self.reach :])
-            ridge = (pixels[:, :, self.reach : -self.reach].astype(np.int16) - beside).max(axis=1)
-            strengths += [ridge[..., 0], ridge[..., 1], ridge[..., 2]]
-        return np.maximum.reduce(strengths)
+        pixels = self.picture[(rows + down).clip(0, height - 1), (columns + right).clip(0, width - 1)]
+        colour = np.moveaxis(pixels, -1, 0).astype(np.int16, order="C")
+        # JPEG leaves a coloured line little brighter than tissue, and wider, but speckle has no colour at all.
+        vivid = colour.max(axis=0) - colour.min(axis=0)
+        ridges = [
+            (
+                plane[..., far:-far]
+                - np.maximum(plane[..., far - by :][..., :count], plane[..., far + by :][..., :count])
+            )
+            .reshape(-1, along.size, count)
+            .max(axis=0)
+            for plane, by in ((colour, near), (vivid, far))
+        ]
+        return np.maximum(ridges[0], (ridges[1] - _COLOUR_NOISE) * (self.speckle / 8))
+
+    def clarity(self, strength: np.ndarray) -> np.ndarray:
+        """0 for ordinary speckle, rising to 1 for what speckle seldom reaches."""
+        return (strength / self.speckle - 1.5).clip(0, 1)
 
     def shown(self, side: Side, along: np.ndarray) -> np.ndarray:
         """From 0 to 1 at each place: how clearly a line runs on the side."""
-        strength = self.strength(along, np.rint(side.at(along)).astype(int) - 8, 17)
-        return _clarity(strength)[:, 7:10].max(axis=1)
-
-
-def _clarity(strength: np.ndarray) -> np.ndarray:
-    """0 for ordinary speckle, rising to 1 for what speckle seldom reaches."""
-    ordinary = max(float(np.sort(strength[:, ::2], axis=None)[strength[:, ::2].size * 7 // 10]), 7.0)
-    return ((strength - ordinary) / (1.2 * ordinary)).clip(0, 1)
+        return self.clarity(self.strength(along, np.rint(side.at(along)).astype(int) - 1, 3).max(axis=1))
 
 
 def fit_side(
@@ -86,12 +97,12 @@ def fit_side(
     low = int(min(innermost.min(), (innermost + outward * (reach + _OVERLAP)).min())) - 6
     count = int(np.ptp(innermost)) + reach + _OVERLAP + 14
     strength = lines.strength(along, np.full(along.size, low), count)
-    clarity = _clarity(strength)
+    clarity = lines.clarity(strength)
     clarity[:, 1:] = np.maximum(clarity[:, 1:], clarity[:, :-1])
     rows, columns = np.nonzero(clarity)
-    base = np.floor(enclosing) - _OVERLAP
+    base = np.rint(enclosing) - _OVERLAP
     bins = reach + _OVERLAP + 1
-    shifts = np.rint(outward * (columns + (low - 0.5) - shapes[:, rows]) - base[:, None]).astype(int)
+    shifts = np.floor(outward * (columns + (low - 0.5) - shapes[:, rows]) - base[:, None] + 0.5).astype(int)
     cells = shifts.clip(-1, bins) + 1 + (bins + 2) * np.arange(len(curves))[:, None]
     votes = np.bincount(cells.ravel(), np.tile(clarity[rows, columns], len(curves)), (bins + 2) * len(curves))
     support = votes.reshape(len(curves), -1)[:, 1:-1] / along.size

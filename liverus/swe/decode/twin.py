@@ -93,10 +93,8 @@ def _exact_shift(
     row, column = divmod(int(match.argmax()), match.shape[1])
     if match[row, column] < _SAME_SPECKLE:
         return None
-    return (
-        rough[0] - reach + _peak(match[row], column),
-        rough[1] - reach + _peak(match[:, column], row),
-    )
+    dx, dy = rough[0] - reach + _peak(match[row], column), rough[1] - reach + _peak(match[:, column], row)
+    return round(dx, 2) if abs(dx) > 0.3 else 0.0, round(dy, 2) if abs(dy) > 0.3 else 0.0
 
 
 def _peak(values: np.ndarray, index: int) -> float:
@@ -105,4 +103,4 @@ def _peak(values: np.ndarray, index: int) -> float:
         return float(index)
     before, at, after = values[index - 1 : index + 2].tolist()
     fraction = (after - before) / (2 * max(2 * at - before - after, 1e-6))
-    return index + (round(fraction, 2) if abs(fraction) > 0.1 else 0.0)
+    return index + (fraction if abs(fraction) > 0.1 else 0.0)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from liverus.swe.decode.colour import Tint, chroma, luma
+from liverus.swe.decode.colour import chroma, luma
 from liverus.swe.decode.masks import grow, local_mean, local_sum
 from liverus.swe.decode.opacity import Opacity, bmode_under
-from liverus.swe.decode.palette import ENTRIES, Palette
+from liverus.swe.decode.overlay import Overlay
+from liverus.swe.decode.palette import Palette
 
 _END = 0.012  # Of the bar: positions this near an end cannot be told from it.
 _LOWEST_CEILING = 0.95
@@ -23,28 +24,18 @@ class Unblended:
     misfit: float
 
 
-def unblend(
-    colour: np.ndarray,
-    twin: np.ndarray | None,
-    usable: np.ndarray,
-    palette: Palette,
-    opacity: Opacity,
-    tint: Tint,
-    lossy: bool,
-) -> Unblended:
+def unblend(overlay: Overlay, usable: np.ndarray, opacity: Opacity, lossy: bool) -> Unblended:
     """`usable` is the box less its annotations.
 
     Only chroma is matched to the bar, so the twin's speckle need not line up exactly. B-mode enters through
     its tint and through the opacity.
     """
-    shown, level = chroma(colour), luma(colour)
+    twin, palette, tint = overlay.twin, overlay.palette, overlay.tint
+    shown, level = chroma(overlay.colour), luma(overlay.colour)
     bmode = None if twin is None else luma(twin)
     if bmode is None and opacity.value < 0.9:
         rough, _ = palette.locate((shown - (1 - opacity.value) * tint.at(level)) * (1 / opacity.value))
-        bar_level = (
-            luma(palette.colours).astype(np.float32).take((rough * (ENTRIES - 1) + 0.5).astype(np.intp))
-        )
-        bmode = bmode_under(level, bar_level, opacity)
+        bmode = bmode_under(level, palette.luma_at(rough), opacity)
     behind = level if bmode is None else bmode
     # JPEG smooths chroma, and with it the trace that speckle leaves there.
     share = opacity.over(local_mean(behind, 1) if lossy and opacity.fall else behind)
