@@ -12,6 +12,9 @@ from scipy.ndimage import gaussian_filter1d
 from benchmarks.qus_scans import scan_of
 from liverus.qus.certificate import Certificate
 from liverus.qus.geometry import Geometry, ProbeKind
+from liverus.qus.measure import measure_scan
+from liverus.qus.reference import prepare_reference
+from liverus.qus.settings import QusSettings
 
 GEOMETRY = Geometry(ProbeKind.LINEAR, 128, 1650, 40e6, line_spacing_mm=0.3)
 DEPTH_CM = GEOMETRY.depths_mm() / 10
@@ -44,7 +47,7 @@ LIVER = Medium(0.9, 140.0, 24.0)
 
 @lru_cache(maxsize=4)
 def _operator(medium):
-    """(scatterer, sample), for a pulse that peaks near 4.5 MHz and a focus whose gain depends on frequency."""
+    """(scatterer, sample), for an echo that peaks near 4.5 MHz and a focus that depends on frequency."""
     path_cm = DEPTH_CM[:, None] * medium.speed_m_s / 1540
     focus = 1 + MHZ / 5 * np.exp(-((DEPTH_CM[:, None] - 1.8) ** 2))
     pulse = np.exp(-(((MHZ - 4.0) / 1.8) ** 2))
@@ -77,3 +80,23 @@ def tone(mhz, amplitude, frames=4):
     """Steady interference, with a new phase on each line."""
     phase = np.random.default_rng(5).uniform(0, 7, (frames, GEOMETRY.lines, 1))
     return amplitude * np.cos(2 * np.pi * mhz / 40 * np.arange(GEOMETRY.samples) + phase)
+
+
+PAPER = QusSettings((5.0, 30.0), (3.0, 6.0))
+PLAIN = QusSettings((5.0, 30.0), (3.0, 6.0), "all")
+
+
+@lru_cache(maxsize=16)
+def reference(settings=PAPER, medium=AGAR, frames=8, seed=100, **options):
+    return prepare_reference([scan(medium, frames, seed, **options)], medium.certificate(), settings)
+
+
+def measured(sample, settings=PAPER, outline=None, capsule=None, **options):
+    """The table's values against AGAR, which is scanned with the `options`."""
+    return measure_scan(sample, reference(settings, **options), settings, outline, capsule).values()
+
+
+def assert_true_to(values, medium, coefficient=0.03, bsc_db=0.7):
+    centre = (values["band_low_mhz"] + values["band_high_mhz"]) / 2
+    assert abs(values["attenuation_db_cm_mhz"] - medium.db_cm_mhz) < coefficient
+    assert abs(values["bsc_db"] - medium.bsc_db(centre)) < bsc_db

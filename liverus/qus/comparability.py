@@ -88,11 +88,13 @@ def _gain_difference_db(ours: NoiseSurvey, theirs: NoiseSurvey) -> NDArray[np.fl
     both = levels[0] + levels[1]
     depth, lowest = np.arange(len(both)), both.argmin(axis=1)
     known = np.isfinite(both[depth, lowest])
-    parts = (ours.stretches() - theirs.stretches())[depth, lowest]
-    difference = parts.mean(axis=1)
+    parts = ours.stretches() - theirs.stretches()
+    difference = parts[depth, lowest].mean(axis=1)
     # A gain is the same at all frequencies. A difference that grows in step with frequency is attenuation.
     offset = np.arange(PLATEAU_PARTS) - PLATEAU_PARTS // 2
-    growth = (parts @ offset / (offset @ offset)) * (lowest + 1.5 + PLATEAU_PARTS // 2)
+    near = np.isfinite(both) & (np.abs(np.arange(both.shape[1]) - lowest[:, None]) <= PLATEAU_PARTS)
+    slope = (near * (parts @ offset)).sum(axis=1) / (offset @ offset) / np.maximum(near.sum(axis=1), 1)
+    growth = slope * (lowest + 1.5 + PLATEAU_PARTS // 2)
     if growth[known] @ difference[known] > 0.5 * difference[known] @ difference[known] > 0:
         known &= np.abs(difference) < CLEAR_DIFFERENCE_DB / 2
     return np.where(known, difference, np.nan)

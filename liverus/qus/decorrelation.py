@@ -21,6 +21,8 @@ LEFT = 0.9
 # An aberrating wall lowers the correlation at every depth, but hardly below this share.
 ABERRATED = 0.5
 GATES_AVERAGED = 5
+# This noise cannot be subtracted, so keep a block away, over which a liver's echo falls by about 4 dB.
+MARGIN_GATES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +49,11 @@ class LineCorrelation:
         """Of `high`, generously: frames may repeat each other, and so do lines that correlate."""
         return np.abs(1 - self.high**2) / (GATES_AVERAGED * self.pairs)
 
-    def fallen_below(self, other: "LineCorrelation") -> Flags:
-        """The gates from the first one beneath which most have lost correlation: noise does not go away."""
+    def fallen_below(self, other: "LineCorrelation", above_floor: Flags) -> Flags:
+        """The gates in noise that the floor, by which only those `above_floor` are used, does not explain.
+
+        Noise does not go away again, so it begins where most gates beneath have lost correlation too.
+        """
         telling = other.high > OVERLAPPING
         if not telling.any():
             return telling
@@ -58,4 +63,7 @@ class LineCorrelation:
         clear = expected - self.high > 2 * np.sqrt(self.variance + other.variance)
         fallen = telling & clear & (self.high < LEFT * expected)
         fallen_below, telling_below = (np.cumsum(flags[::-1])[::-1] for flags in (fallen, telling))
-        return np.logical_or.accumulate(fallen & (fallen_below >= 0.75 * telling_below))
+        onsets = np.flatnonzero(fallen & (fallen_below >= 0.75 * telling_below))
+        if not len(onsets) or not above_floor[onsets[0] : onsets[0] + MARGIN_GATES].all():
+            return np.zeros_like(fallen)
+        return np.arange(len(fallen)) >= onsets[0] - MARGIN_GATES

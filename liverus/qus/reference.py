@@ -98,16 +98,18 @@ def prepare_reference(
         files.append(totals)
     _require_same_level(files, wanted)
 
-    count = sum(file.kept.sum(axis=0) for file in files)
-    db, column_db = _profiles(sum(file.db for file in files), sum(file.kept for file in files))
-    audible = sum(file.audible for file in files) / (frames * grid.columns)
-    quality = assess(db, files[0].background, grid, wanted & (count > 0))
-    above_noise = (quality.usable | (count == 0)) & (audible > MIN_KEPT)
-    uniform = count > MIN_KEPT * frames * grid.columns
+    total = files[0]
+    for file in files[1:]:
+        total.merge(file)
+    count, tiles = total.kept.sum(axis=0), frames * grid.columns
+    db, column_db = _profiles(total.db, total.kept)
+    quality = assess(db, total.background, grid, wanted & (count > 0))
+    above_noise = (quality.usable | (count == 0)) & (total.audible > MIN_KEPT * tiles)
+    uniform = count > MIN_KEPT * tiles
     if settings.roi is RoiMode.AUTO:
         # Where most tiles clip, those that do not are the faint ones.
-        uniform &= sum(file.with_clipping for file in files) < frames * grid.columns / 2
-    reason = Exclusion(int(sum(file.reasons for file in files)[1:].argmax()) + 1)
+        uniform &= total.with_clipping < tiles / 2
+    reason = Exclusion(int(total.reasons[1:].argmax()) + 1)
     usable = blocks_of(above_noise & uniform).any()
     if not blocks_of(above_noise).any() or (not usable and reason is Exclusion.NOISE):
         raise in_the_noise(grid, "reference")
@@ -126,9 +128,9 @@ def prepare_reference(
         column_db=column_db,
         above_noise=above_noise,
         uniform=uniform,
-        clipped=sum(file.clipped for file in files) / np.maximum(count, 1),
+        clipped=total.clipped / np.maximum(count, 1),
         clean=quality.clean,
-        background=files[0].background,
+        background=total.background,
     )
 
 
@@ -155,6 +157,10 @@ class _Totals:
         self.clipped += (tiles.clipped[0] * kept).sum(axis=0)
         self.with_clipping += (tiles.clipped[0] > 0).sum(axis=0)
         self.reasons += np.bincount(tiles.reasons.ravel(), minlength=len(self.reasons))
+
+    def merge(self, other: "_Totals") -> None:
+        for name in ("db", "kept", "audible", "clipped", "with_clipping", "reasons"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
 
 
 def _profiles(db: NDArray[np.float64], kept: NDArray[np.float64]) -> tuple[NDArray, NDArray]:

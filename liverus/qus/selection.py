@@ -46,8 +46,9 @@ class Selection:
         self._above_noise, self._calibrated = self.quality.usable, np.ones(grid.gates, bool)
         if reference:
             ours, theirs = background.correlation, reference.background.correlation
-            self._above_noise = self.quality.usable & ~ours.fallen_below(theirs)
-            self._calibrated = reference.above_noise & reference.uniform & ~theirs.fallen_below(ours)
+            self._above_noise = self.quality.usable & ~ours.fallen_below(theirs, self.quality.usable)
+            noisy = theirs.fallen_below(ours, reference.above_noise)
+            self._calibrated = reference.above_noise & reference.uniform & ~noisy
         self.clean = self.quality.clean & reference.clean if reference else self.quality.clean
         require_frequencies(self.clean)
         self._cells = np.zeros(FRAGMENTS + 1)

@@ -72,7 +72,7 @@ class SpeckleSums:
         rows = level.reshape(-1, level.shape[-1])
         by_sample = np.ones(len(rows), np.float32) @ terms(rows)
         np.add.at(self._moments, envelopes[0].samples // self._grid.step_samples, by_sample.T)
-        inside = level.any(axis=0)
+        inside = np.any(level, axis=0)
         widths = (
             inside.any(axis=1).sum() / LATERAL_SIGMA_POINTS + inside.any(axis=0).sum() / DEPTH_SIGMA_POINTS
         )

@@ -39,7 +39,7 @@ class Sweep:
         self._frames = [index for index, cells in self._wanted.items() if cells.any()]
         if not self._frames:
             raise smaller_than_a_block(self._grid.block_mm)
-        self._floors_agree = source.require_same_gain(self._cells(self._frames).any(axis=0))
+        self._floors_agree = source.require_same_gain(np.any(self._cells(self._frames), axis=0))
         pilot = spread_over(self._frames, PILOT_FRAMES)
         self._selection = Selection(source, source.batch(pilot, keep=True).tiles, self._cells(pilot))
         self._clean = self._selection.clean
