@@ -9,9 +9,11 @@ from liverus.swe.shapes import Circle, Rect
 from liverus.swe.tissue import Tissue
 
 # A circle's cost is the relative distance of its mean from the typical stiffness, plus these. So a cost of
-# 0.05 is worth a mean that is 5% off.
+# 0.01 is worth a mean that is 1% off. SMALLER pairs a share of the diameter with its cost.
 SMALLER = ((1.0, 0.0), (0.8, 0.15), (0.6, 0.25), (0.4, 0.45), (0.2, 0.9))
-TOUCHING_ARTEFACT = 0.5
+CLOSE_ENOUGH = 0.015
+PER_EXCESS_OFFSET = 3.0
+TOUCHING_ARTEFACT = 0.7
 TOUCHING_ITS_MARGIN = 0.04
 LEAVING_BOX = 1.0
 PER_SHARE_OF_HOLES = 1.5
@@ -72,6 +74,7 @@ def _cheapest(
     spread = np.sqrt(np.maximum(squares / np.maximum(valid, 1) - offset**2, 0))
     cost = (
         np.abs(offset)
+        + PER_EXCESS_OFFSET * np.maximum(np.abs(offset) - CLOSE_ENOUGH, 0)
         + TOUCHING_ARTEFACT * ((artefacts > 0) + artefacts / area)
         + TOUCHING_ITS_MARGIN * (near_artefacts > 0)
         + LEAVING_BOX * ((outside > 0) + 5 * outside)
