@@ -33,7 +33,10 @@ def bmode(frame: Frame, dynamic_range_db: float = 55.0) -> NDArray[np.uint8]:
         return np.zeros(magnitude.shape, np.uint8)
     level = 20 * np.log10(magnitude / peak + 1e-7)
     depth = np.arange(level.shape[1], dtype=np.float32)
-    level -= min(float(np.polyfit(depth, level.mean(axis=0), 1)[0]), 0.0) * depth
+    level -= (
+        min(float(np.polyfit(depth, np.median(level[:: max(len(level) // 32, 1)], axis=0), 1)[0]), 0.0)
+        * depth
+    )
     white = float(np.percentile(level[::2, ::4], WHITE_PERCENTILE))
     return (255 * np.clip(1 + (level - white) / dynamic_range_db, 0, 1)).astype(np.uint8)
 

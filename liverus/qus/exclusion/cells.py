@@ -50,7 +50,7 @@ class Cells:
         """The cells that hold a marked sample."""
         line, sample = np.divmod(np.flatnonzero(marked), self.frame_shape[1])
         flags = np.zeros(self.power.shape, bool)
-        columns, rows = flags.shape
+        columns, rows = self.power.shape
         flags[np.minimum(line // self.lines, columns - 1), np.minimum(sample // self.samples, rows - 1)] = (
             True
         )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from liverus.qus.exclusion.cells import TINY, Cells, Flags, Levels, downwards, grown, mean_over, widened
-from liverus.qus.exclusion.profile import beneath_cliff, tissue_level
+from liverus.qus.exclusion.profile import TISSUE_SPREAD_DB, beneath_cliff, tissue_level
 
 SPOT = (3, 3)
 STREAK = (5, 21)
@@ -19,6 +19,11 @@ FRINGE = 0.6
 EXPECTED_STREAK_DB = 1.5
 # A wire or a calcification, which is too small to lift a spot.
 POINT_DB = 12.0
+# A fascia or capsule, judged against its own column since it may span the width: standard deviations, dB.
+LAYER_SEED = (5.2, 8.0)
+LAYER_ROWS = 7
+# A row's scatter beyond this range of the frame's is due to structures, which must not hide themselves.
+SD_RANGE = (0.9, 1.3)
 LUMEN_DB = -12.0
 # Blood spares the echo up to 1 dB/cm/MHz, which is this much there and back through a row, at any frequency.
 ENHANCEMENT_DB_ROW = 0.6
@@ -62,7 +67,8 @@ def find_contrast(cells: Cells, unusable: Flags) -> Contrast:
     shadows = downwards((spots.dark | dark_streaks) & spots.lasting_dark) | dark_streaks | cliff
     vessels = spots.dark & ~widened(shadows)
     enhanced = downwards(vessels) & spots.lasting_bright & ~widened(vessels, 2, 2)
-    return Contrast(vessels, spots.bright & ~enhanced, shadows, bright_streaks | (spots.bright & enhanced))
+    targets = (spots.bright & ~enhanced) | _thin_layers(level_db, spots.sd_db)
+    return Contrast(vessels, targets, shadows, bright_streaks | (spots.bright & enhanced))
 
 
 def _second_profile(level_db: Levels, first: Spots, unusable: Flags) -> Levels:
@@ -71,9 +77,9 @@ def _second_profile(level_db: Levels, first: Spots, unusable: Flags) -> Levels:
     crowded = widened(passing.mean(axis=0, keepdims=True) > CROWDED_SHARE, 0, 2)[0]
     lumen = first.dark & ~first.lasting_dark & (first.contrast_db < LUMEN_DB)
     gained_db = ENHANCEMENT_DB_ROW * np.cumsum(lumen, axis=1)
-    enhanced = widened(gained_db > LASTING_DB, 1, 0)
+    enhanced = widened(gained_db > TISSUE_SPREAD_DB, 1, 0)
     # Beside wide enhancement plain tissue seems dark, but by no more than the vessel can explain.
-    shadow = first.dark & first.lasting_dark & (first.spot_db < -gained_db.max(axis=0))
+    shadow = first.lasting_dark & (first.spot_db < -gained_db.max(axis=0))
     suspect = unusable | enhanced | (shadow & (enhanced.mean(axis=0) > 2 * CROWDED_SHARE))
     return tissue_level(level_db, suspect | _in_wide_shadow(first, suspect), crowded)
 
@@ -103,9 +109,19 @@ def _spots(level_db: Levels, profile: Levels, unusable: Flags) -> Spots:
     return Spots(profile, contrast_db, spot_db, sd_db, dark, bright, *lasting)
 
 
+def _thin_layers(level_db: Levels, spot_sd_db: Levels) -> Flags:
+    smooth = ndimage.uniform_filter1d(level_db, SPOT[0], axis=0)
+    ridge_db = ndimage.white_tophat(smooth, (1, LAYER_ROWS))
+    score = ridge_db / np.maximum(LAYER_SEED[0] * spot_sd_db * np.sqrt(SPOT[1]), LAYER_SEED[1])
+    return widened(grown(score > 1, score > FRINGE))
+
+
 def _lasts(flags: Flags, usable: Flags) -> Flags:
     flagged, rows = (np.cumsum(counted[:, ::-1], axis=1)[:, ::-1] for counted in (flags & usable, usable))
-    return usable & (flagged >= LASTING_SHARE * rows)
+    share = flagged / np.maximum(rows, 1)
+    # Beneath a large vessel there may be few rows, but in those the echo is back.
+    ends = (rows == 2 * ONSET_ROWS) & (share <= 1 - LASTING_SHARE)
+    return usable & (share >= LASTING_SHARE) & ~widened(ends.any(axis=1, keepdims=True), 1, 0)
 
 
 def _streaks(spots: Spots, unusable: Flags) -> tuple[Flags, Flags]:
@@ -133,5 +149,5 @@ def _speckle_sd(spot_db: Levels, unusable: Flags) -> Levels:
     # For a normal variable, the median step is 0.954 SD and the mean of those counted 1.11 SD.
     sums = np.stack([(steps * counted).sum(axis=0), counted.sum(axis=0, dtype=np.float32)])
     total, count = ndimage.uniform_filter1d(sums, STREAK[1], axis=1)
-    sd = np.maximum(total / np.maximum(count, 1) / 1.11, 0.9 * typical / 0.954)
+    sd = np.clip(total / np.maximum(count, 1) / 1.11, *np.multiply(SD_RANGE, typical / 0.954))
     return np.pad(sd, (lag // 2, lag - lag // 2), mode="edge")

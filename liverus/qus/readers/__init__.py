@@ -99,6 +99,8 @@ def _reader_of(path: Path) -> ModuleType:
             return reader
     if head.startswith(PICTURE_MAGICS) or head[128:132] == b"DICM":
         raise Skipped("This is a picture or DICOM file, not RF data.")
+    if path.suffix.lower() in (".zip", ".gz", ".tgz"):
+        raise Skipped("This is a compressed archive; unpack it if it holds RF data.")
     if path.suffix.lower() == ".rf":
         raise LiverusError(
             "The header is damaged, or this .rf file is of an unknown scanner; export it again."

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -139,7 +139,8 @@ def _meta_header(path: Path) -> tuple[bytes, Path, int]:
 
 def _beside(path: Path, name: bytes) -> Path:
     with parsing("The name of the data file"):
-        return path.parent / name.decode().replace("\0", "")
+        # Only the name counts: a header must not lead elsewhere, and a path from another computer would fail.
+        return path.parent / PureWindowsPath(name.decode().replace("\0", "")).name
 
 
 def _check_nifti_length(image: Image) -> None:

@@ -29,16 +29,13 @@ class FrameReader:
 
     def __call__(self, index: int) -> Frame:
         stored = read_stored(self.recording, index)
-        if stored.dtype.kind == "f":
-            if not np.isfinite(stored).all():
-                raise LiverusError(
-                    f"Frame {index} holds values that are not finite numbers (NaN or infinity)."
-                )
-            if self.amplitude_unit != 1:
-                stored = stored / np.float64(self.amplitude_unit)
-            if max(stored.max(), -stored.min()) > 1e3 * SAFE_PEAKS[1]:
-                raise LiverusError(f"Frame {index} holds values far beyond the first frame's; it is damaged.")
+        if stored.dtype.kind == "f" and not np.isfinite(stored).all():
+            raise LiverusError(f"Frame {index} holds values that are not finite numbers (NaN or infinity).")
+        if stored.itemsize > 2 and _peak(stored) > 1e3 * SAFE_PEAKS[1] * self.amplitude_unit:
+            raise LiverusError(f"Frame {index} holds values far beyond the first frame's; it is damaged.")
         clipped = find_clipped(stored)
+        if self.amplitude_unit != 1:
+            stored = stored / np.float64(self.amplitude_unit)
         values = stored.astype(np.float32, order="C")
         if self.recording.iq:
             rf = remodulate(values, self.geometry, self.demodulation_hz)
@@ -76,10 +73,14 @@ def find_clipped(stored: NDArray[Any]) -> NDArray[np.bool_] | None:
 
 def amplitude_unit(first: NDArray[Any]) -> float:
     """1, or the power of two that brings the frame's peak near 1000. Dividing by it loses no digits."""
-    peak = max(float(first.max()), -float(first.min()))
+    peak = _peak(first)
     if not 1e-290 < peak < 1e290 or SAFE_PEAKS[0] <= peak <= SAFE_PEAKS[1]:
         return 1.0
     return 2.0 ** round(math.log2(peak / 1000))
+
+
+def _peak(stored: NDArray[Any]) -> float:
+    return max(float(stored.max()), -float(stored.min()))
 
 
 def upsampling(sampling_hz: float, demodulation_hz: float) -> int:

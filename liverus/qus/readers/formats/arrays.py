@@ -62,7 +62,8 @@ def read(path: Path, hints: ScanHints) -> Recording:
             plane = plane.T
         return np.stack([plane.real, plane.imag], axis=-1) if plane.dtype.kind == "c" else plane
 
-    recording = Recording(container.name, *(sizes[name] for name in AXES), read_frame, self_described=False)
+    frames, lines, samples = (sizes[name] for name in AXES)
+    recording = Recording(container.name, frames, lines, samples, read_frame, self_described=False)
     # A MATLAB file's table of contents does not say whether an array is complex.
     return replace(recording, iq=read_frame(0).ndim == 3)
 

@@ -49,12 +49,17 @@ def in_tar(path: Path) -> dict[str, Member]:
     """By name in lower case."""
     with parsing("The tar archive"), tarfile.open(path, "r:") as archive:
         entries = list(itertools.islice(archive, MAX_MEMBERS + 1))
+        end = archive.offset
     if len(entries) > MAX_MEMBERS:
         raise LiverusError(
             f"The archive holds more than the limit of {MAX_MEMBERS} files; pack one capture in each."
         )
-    if entries and entries[-1].offset_data + entries[-1].size + tarfile.BLOCKSIZE > path.stat().st_size:
-        raise LiverusError("The tar archive is truncated; copy or export it again.")
+    # tarfile stops silently at a damaged entry, which may be the gain file. A whole archive ends in zeros.
+    if (
+        end + tarfile.BLOCKSIZE > path.stat().st_size
+        or read_block(path, end, "u1", (tarfile.BLOCKSIZE,)).any()
+    ):
+        raise LiverusError("The tar archive is damaged or truncated; copy or export it again.")
     return {
         entry.name.lower(): Member(path, entry.offset_data, entry.size)
         for entry in entries

@@ -34,7 +34,7 @@ def quantity(text: str, key: str, units: dict[str, float]) -> float | None:
 
 def gain_curve(text: str) -> Curve | None:
     points = np.array(GAIN_POINT.findall(text), np.float64).reshape(-1, 2)
-    if len(points) != text.count("{") or len(points) != text.count("}"):
+    if len(points) == 1 or not len(points) == text.count("{") == text.count("}"):
         raise LiverusError("A Clarius gain curve is damaged; export the capture again.")
     if np.any(np.diff(points[:, 0]) < 0) or np.any(np.abs(points[:, 1]) > MAX_GAIN_DB):
         raise LiverusError("A Clarius gain curve has impossible values; export the capture again.")
@@ -50,8 +50,13 @@ def frame_gains(text: str) -> dict[int, Curve | None]:
     """By timestamp; None where a row is empty."""
     parts = re.split(r"timestamp: *(\d{1,20})", text)
     gains = {int(stamp): gain_curve(row) for stamp, row in zip(parts[1::2], parts[2::2], strict=True)}
-    if len(parts) // 2 < (quantity(parts[0], "frames", PLAIN) or 1):
+    if len(parts) // 2 < max(quantity(parts[0], "frames", PLAIN) or 0, 1):
         raise LiverusError("The Clarius gain file is truncated; export the capture again.")
+    # A last row shorter than all the others may have been cut off.
+    lengths = [len(curve) for curve in gains.values() if curve is not None]
+    last = int(parts[-2])
+    if gains[last] is not None and lengths[-1] < min(lengths[:-1], default=0):
+        gains[last] = None
     return gains
 
 

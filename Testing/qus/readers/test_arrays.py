@@ -1,0 +1,116 @@
+from dataclasses import replace
+
+import h5py
+import numpy as np
+import pytest
+from scipy.io import savemat
+from support.rf_files import all_frames, baseband, centred, counts, matlab_73
+from support.rf_scenes import speckle
+
+from liverus.errors import LiverusError, Skipped
+from liverus.qus.readers import ScanHints, describe_file, open_scan
+
+RF = counts(lines=40)
+HINTS = ScanHints(40, "linear", 0.3, axes="samples,lines,frames")
+
+
+def hdf5(path, values):
+    with h5py.File(path, "w") as file:
+        file["scan/echo"] = values
+
+
+WRITERS = {
+    "a.npy": np.save,
+    "a.npz": lambda path, values: np.savez_compressed(path, echo=values, depth=np.arange(400)),
+    "a.mat": lambda path, values: savemat(path, {"echo": values, "note": "text"}, do_compression=True),
+    "struct.mat": lambda path, values: savemat(path, {"scan": {"echo": values, "gain": 3}}),
+    "v73.mat": lambda path, values: matlab_73(path, echo=values),
+    "a.h5": hdf5,
+}
+
+
+def saved(folder, values, name="a.npy"):
+    WRITERS[name](folder / name, values)
+    return folder / name
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_container(tmp_path, name):
+    path = saved(tmp_path, RF.T, name)
+    assert describe_file(path)["shape"] == [400, 40, 3]
+    assert np.allclose(all_frames(open_scan(path, HINTS)), centred(RF), atol=0.01)
+
+
+def test_matlab_4_with_one_frame(tmp_path):
+    savemat(tmp_path / "a.mat", {"echo": RF[0].T.astype(float)}, format="4")
+    assert np.allclose(all_frames(open_scan(tmp_path / "a.mat", HINTS)), centred(RF[:1]), atol=0.01)
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1e30, np.int32(20_000)])
+def test_extreme_amplitudes_keep_their_ratio_and_their_squares(tmp_path, scale):
+    powers = []
+    for factor in (1, 7):
+        scan = open_scan(saved(tmp_path, RF.T * scale * factor), HINTS)
+        assert 0 < np.mean(scan.frame(0).rf ** 4) < np.inf
+        powers.append(float(np.mean(scan.frame(0).rf ** 2)) * scan.amplitude_unit**2)
+    assert powers[1] / powers[0] == pytest.approx(49, rel=1e-4)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.mat"])
+def test_complex_arrays_are_iq(tmp_path, name):
+    scan = open_scan(
+        saved(tmp_path, baseband(RF).T, name), replace(HINTS, sampling_mhz=10, demodulation_mhz=5)
+    )
+    assert np.abs(all_frames(scan) - RF[..., ::2])[..., 40:-40].max() < 60
+
+
+def test_iq_with_the_other_sign_of_q_is_noticed(tmp_path):
+    rf = np.hstack(
+        [speckle(shape=(40, 1024), cycles_a_sample=mhz / 40, noise_db=-60) for mhz in (5.4, 5, 4.6)]
+    )
+    hints = ScanHints(10, "linear", 0.3, demodulation_mhz=5, axes="lines,samples")
+    expected = all_frames(open_scan(saved(tmp_path, baseband(rf)), hints))
+    path = saved(tmp_path, baseband(rf).conj())
+    with pytest.raises(LiverusError, match="--q-sign"):
+        open_scan(path, hints)
+    assert np.allclose(all_frames(open_scan(path, replace(hints, q_sign=-1))), expected, atol=0.01)
+
+
+def test_one_of_several_arrays_must_be_named(tmp_path):
+    np.savez(tmp_path / "a.npz", liver=RF.T, phantom=-RF.T)
+    with pytest.raises(LiverusError, match="liver, phantom"):
+        open_scan(tmp_path / "a.npz", HINTS)
+    scan = open_scan(tmp_path / "a.npz", replace(HINTS, variable="phantom"))
+    assert np.allclose(all_frames(scan), -centred(RF), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (RF[0], "order of the axes"),
+        (np.abs(RF.T), "envelope"),
+        (np.where(RF.max() == RF.T, np.nan, RF.T), "not finite"),
+        (np.zeros((2, 70_000, 8), np.int8).swapaxes(0, 1).swapaxes(1, 2), "limits"),
+        (np.arange(5000), "no numeric array"),
+        (np.array([{"a": 1}], object), "damaged"),
+    ],
+)
+def test_arrays_that_are_not_rf(tmp_path, values, cause):
+    with pytest.raises(LiverusError, match=cause):
+        all_frames(open_scan(saved(tmp_path, values), HINTS))
+
+
+def test_a_huge_array_is_refused_from_its_header(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("echo", (60_000, 4000, 1000), "f8", chunks=(64, 64, 1))
+    with pytest.raises(LiverusError, match="limits"):
+        open_scan(tmp_path / "a.h5", HINTS)
+
+
+def test_real_files(real_data):
+    scan = open_scan(real_data / "rf/loose/Im0_with_tstart_level_1.mat", HINTS)
+    assert scan.geometry.shape == (250, 2283)
+    assert np.all(np.mean(scan.frame(0).rf[:, 500:1200] ** 2, axis=1) > 1)
+    assert 1e-23 < np.abs(scan.frame(0).rf).max() * scan.amplitude_unit < 1e-20
+    with pytest.raises(Skipped, match="channel data"):
+        open_scan(real_data / "rf/loose/PWI_disk.mat", HINTS)
