@@ -6,12 +6,10 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from liverus.learning.calibration import Calibration, Cutoffs, fit_calibration, fit_cutoffs
-from liverus.learning.inference import Weights
+from liverus.learning.inference import Weights, in_batches
 from liverus.learning.methods import Method
 from liverus.learning.table import Table, group_firsts, group_means, group_medians, vote
 from liverus.progress import Progress, silent
-
-ROWS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -71,20 +69,15 @@ class Classifier:
         return cls(method, fitted.weights, calibration, unit_cutoffs, subject_cutoffs)
 
     def outputs(self, x: np.ndarray, progress: Progress = silent) -> np.ndarray:
-        output = np.empty(len(x))
-        for start in range(0, len(x), ROWS_AT_ONCE):
-            progress(start, len(x))
-            rows = slice(start, start + ROWS_AT_ONCE)
-            output[rows] = self.method.apply(self.weights, x[rows])
-        return output
+        return in_batches(self.method.apply, self.weights, x, progress)
 
     def scores(self, table: Table, output: np.ndarray, fold: int = 0) -> tuple[Scores, Scores]:
         """For the images or frames, and for the subjects, given each row's `output`."""
         units, subjects = _levels(self.method, self.calibration, table, output)
         votes = vote(output, table.block, table.unit) if self.method.votes else None
         return (
-            _decide(units, table, fold, self.unit_cutoffs, votes),
-            _decide(subjects, table, fold, self.subject_cutoffs, None),
+            _decide(self.method, units, table, fold, self.unit_cutoffs, votes),
+            _decide(self.method, subjects, table, fold, self.subject_cutoffs, None),
         )
 
 
@@ -108,14 +101,16 @@ def zone(score: np.ndarray, cutoffs: Cutoffs) -> np.ndarray:
     return (score >= cutoffs.rule_in).astype(int) - (score < cutoffs.rule_out)
 
 
-def _decide(level: Level, table: Table, fold: int, cutoffs: Cutoffs, votes: np.ndarray | None) -> Scores:
+def _decide(
+    method: Method, level: Level, table: Table, fold: int, cutoffs: Cutoffs, votes: np.ndarray | None
+) -> Scores:
     return Scores(
         subject=table.subject[level.row],
         sample=table.sample[level.row],
         frame=table.frame[level.row],
         fold=np.full(len(level.row), fold),
         positive=table.positive[level.row],
-        output=level.output,
+        output=np.clip(level.output, 0, 100) if method.regresses else level.output,
         probability=level.probability,
         score=level.score,
         decision=level.score >= cutoffs.decision if votes is None else votes,

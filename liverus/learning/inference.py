@@ -1,15 +1,31 @@
 """Applying trained weights in numpy alone. Evaluation and saved models both go through here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 
+from liverus.progress import Progress, silent
+
 Weights = Mapping[str, np.ndarray]
 
+ROWS_AT_ONCE = 256
 MAX_TREE_DEPTH = 24
 MAX_TREES = 10_000
+
+
+def in_batches(
+    apply: Callable[[Weights, np.ndarray], np.ndarray],
+    weights: Weights,
+    x: np.ndarray,
+    progress: Progress = silent,
+) -> np.ndarray:
+    output = np.empty(len(x))
+    for start in range(0, len(x), ROWS_AT_ONCE):
+        progress(start, len(x))
+        output[start : start + ROWS_AT_ONCE] = apply(weights, x[start : start + ROWS_AT_ONCE])
+    return output
 
 
 def measured_value(weights: Weights, x: np.ndarray) -> np.ndarray:
@@ -38,9 +54,7 @@ def network_probability(weights: Weights, x: np.ndarray) -> np.ndarray:
 
 
 def network_lipid_percent(weights: Weights, x: np.ndarray) -> np.ndarray:
-    return np.clip(
-        network_output(weights, x)[:, 0] * weights["target_scale"] + weights["target_mean"], 0, 100
-    )
+    return network_output(weights, x)[:, 0] * weights["target_scale"] + weights["target_mean"]
 
 
 def network_output(weights: Weights, x: np.ndarray) -> np.ndarray:

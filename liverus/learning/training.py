@@ -10,15 +10,16 @@ import numpy as np
 
 from liverus.learning.fit import Fit
 from liverus.learning.folds import hold_out
-from liverus.learning.inference import Weights, network_lipid_percent, network_probability
+from liverus.learning.inference import Weights, in_batches, network_lipid_percent, network_probability
 from liverus.learning.networks import import_torch, line_network, network_weights, window_network
-from liverus.learning.table import Table
+from liverus.learning.table import Table, equal_subject_weights, group_means
 from liverus.progress import Progress
 
 WINDOW_SCALE_KPA = 10.0
 BATCH = 32
 HELD_OUT_SHARE = 0.25
 MAX_CHECK_ROWS = 2048
+MAX_STRETCH_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,25 @@ def fit_lipid_network(table: Table, seed: int, progress: Progress, dense: Sequen
         "target_scale": np.array(table.target.std()),
     }
     build = partial(line_network, dense, outputs=1, dropout=0.0)  # dropout would pull estimates to the mean
-    return _fit(build, LINE_SCHEDULE, scaling, network_lipid_percent, table, seed, progress)
+    return _stretched(
+        _fit(build, LINE_SCHEDULE, scaling, network_lipid_percent, table, seed, progress), table
+    )
+
+
+def _stretched(fit: Fit, table: Table) -> Fit:
+    """One line says little, so its estimate hugs the mean, and so does the mean of a subject's lines.
+    A straight line through the training subjects' means gives the range back."""
+    some = table.take(np.arange(0, len(table.x), len(table.x) // MAX_STRETCH_ROWS + 1))
+    means = group_means(in_batches(network_lipid_percent, fit.weights, some.x), some.subject)
+    truth = group_means(some.target, some.subject)
+    covariance = np.cov(means, truth)
+    slope = covariance[0, 1] / covariance[0, 0] if covariance[0, 1] > 1e-12 else 1.0
+    offset = truth.mean() - slope * means.mean()
+    scaling = {
+        "target_scale": np.array(slope * fit.weights["target_scale"]),
+        "target_mean": np.array(slope * fit.weights["target_mean"] + offset),
+    }
+    return Fit({**fit.weights, **scaling}, slope * fit.held_out + offset)
 
 
 def _amplitude(lines: np.ndarray) -> np.ndarray:
@@ -100,8 +119,7 @@ def _fit(
     with _repeatable(import_torch(), seed):
         weights = {**scaling, **_train(build(), schedule, scaling, table, held, seed, progress)}
     output = np.full(len(held), np.nan)
-    for rows in np.array_split(np.flatnonzero(held), held.sum() // 256 + 1):
-        output[rows] = apply(weights, table.x[rows])
+    output[held] = in_batches(apply, weights, table.x[held])
     return Fit(weights, output)
 
 
@@ -121,7 +139,7 @@ def _train(
     )
     regression = "target_scale" in scaling
     # Drawing rows by weight balances subjects and classes as a weighted loss would, with less noise.
-    weights = 1 / np.bincount(table.subject)[table.subject] if regression else table.balanced_weights()
+    weights = equal_subject_weights(table.subject) if regression else table.balanced_weights()
 
     def draw(among: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         return random.choice(len(among), shape, p=weights * among / weights[among].sum())
