@@ -59,7 +59,7 @@ def test_a_vessel_across_the_whole_width():
     lumen = np.abs(Z_MM - 20) < 3
     codes = codes_of(speckle(-18 * lumen - 0.5 * Z_MM, noise_db=-60))
     assert share(codes, lumen, Exclusion.VESSEL, Exclusion.VESSEL_WALL) > 0.98
-    assert share(codes, BELOW_FACE & (np.abs(Z_MM - 20) > 6), Exclusion.KEPT) > 0.98
+    assert share(codes, np.abs(np.abs(Z_MM - 20) - 11.5) < 5.5, Exclusion.KEPT) > 0.98
 
 
 @pytest.mark.parametrize(("edge_mm", "loss_db"), [(14, 25), (9, 5), (-4, 10), (-4, 30), (-12, 12)])

@@ -26,7 +26,10 @@ FILES = {
     "a_rf.raw.lzo": ("a_rf.raw.lzo", HINTS),
     "a_rf.yml": ("a_rf.raw.lzo", HINTS),
     "a_env.tgc.yml": ("a_rf.raw.lzo", HINTS),
-    **{name: (name, SPACED) for name in ("a.mha", "packed.mha", "a.npy", "a.npz", "a.mat", "a.h5")},
+    **{
+        name: (name, SPACED)
+        for name in ("a.mha", "packed.mha", "a.npy", "a.npz", "a.mat", "struct.mat", "a.h5")
+    },
     "b.scan.toml": ("b.npy", None),
 }
 
@@ -45,6 +48,7 @@ def folder(tmp_path_factory):
     np.save(folder / "b.npy", RF)
     np.savez(folder / "a.npz", echo=RF)
     savemat(folder / "a.mat", {"echo": RF}, do_compression=True)
+    savemat(folder / "struct.mat", {"scan": {"echo": RF, "gain": 3.0}, "note": "text"})
     with h5py.File(folder / "a.h5", "w") as file:
         file["echo"] = RF
     (folder / "b.scan.toml").write_text(
@@ -112,3 +116,10 @@ def test_checksums_catch_a_changed_sample(folder):
         content = bytearray((folder / name).read_bytes())
         content[2 * len(content) // 3] ^= 1
         assert outcome(folder / name, content, lambda name=name: reading(folder, name)) is None
+
+
+def test_a_matlab_tag_of_unknown_type_does_not_reach_scipy(folder):
+    content = (folder / "struct.mat").read_bytes()
+    damaged = bytearray(content)
+    damaged[content.index(RF.tobytes("F")) - 8] = 0
+    assert outcome(folder / "struct.mat", damaged, lambda: reading(folder, "struct.mat")) is None

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from liverus.extras import require
+from liverus.qus.readers.matlab_check import check_matlab
 from liverus.qus.readers.recording import check_loadable
 
 Index = tuple[int | slice, ...]
@@ -106,11 +107,12 @@ def _matlab(path: Path) -> list[Variable]:
     from scipy.io import loadmat, whosmat
 
     @functools.cache
-    def load(name: str, size: int) -> NDArray[Any]:
+    def load(name: str, size: int = 0) -> NDArray[Any]:
         check_loadable(size)
         with path.open("rb") as file:
             return loadmat(file, variable_names=[name])[name]
 
+    check_matlab(path)
     with path.open("rb") as file:
         listed = whosmat(file)
     variables = []
@@ -119,7 +121,7 @@ def _matlab(path: Path) -> list[Variable]:
             whole = functools.partial(load, name, math.prod(shape) * MATLAB_BYTES[kind])
             variables.append(Variable(name, tuple(shape), False, _part_of(whole)))
         elif kind in ("struct", "cell") and math.prod(shape) == 1:
-            variables += _members(name, load(name, path.stat().st_size), MAX_STRUCT_DEPTH)
+            variables += _members(name, load(name), MAX_STRUCT_DEPTH)
     return variables
 
 

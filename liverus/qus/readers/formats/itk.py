@@ -45,7 +45,7 @@ def read(path: Path, hints: ScanHints) -> Recording:
 def _plain(recording: Recording, image: Image, hints: ScanHints) -> Recording:
     """The axial spacing is c / (2 fs). A spacing of 1 is ITK's word for "unknown"."""
     axial_mm, lateral_mm = image.spacing[:2]
-    if axial_mm == 1:
+    if axial_mm == 1 or not axial_mm > 0:
         return recording
     if axial_mm > lateral_mm and hints.probe in (None, "linear"):
         raise LiverusError("The image's first axis is coarser than its second; save it with depth first.")
