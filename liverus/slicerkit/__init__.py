@@ -1,0 +1,1 @@
+"""What both Slicer modules share. Only `ui` imports qt, so the rest also runs on slicer-core."""

@@ -1,0 +1,145 @@
+"""The Trained model section: apply a model, or evaluate and train on a labelled results folder."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from liverus.errors import UsageError
+from liverus.learning.methods import FURTHER_METHODS, PAPER_METHODS
+from liverus.learning.model import Model, Prediction
+from liverus.learning.options import Options
+from liverus.progress import Progress
+from liverus.slicerkit.logic import ResultsLogic
+from liverus.slicerkit.ui import forms
+from liverus.slicerkit.ui.activity import Activity
+from liverus.slicerkit.work import Work
+from liverus.slicerkit.workspace import vacant_folder
+from liverus.study.results import Results
+
+MODEL_FILES = "Models (*.liverus);;All files (*)"
+
+
+class ClassifierSection:
+    """A panel places `verdict` with its results and `widget` below. `use_model` takes a path, or None."""
+
+    def __init__(
+        self, logic: ResultsLogic, panel: Activity, use_model: Callable[[Path | None], object]
+    ) -> None:
+        self.logic = logic
+        self.widget, self.ui = forms.load_form("Classifier.ui")
+        self.verdict, verdict = forms.load_form("Verdict.ui")
+        vars(self.ui).update(vars(verdict))
+        # Its own, so that exams can be read while a network trains.
+        self.activity = Activity()
+        ui, kind = self.ui, logic.kind
+        ui.activityHolder.layout().addWidget(self.activity.widget)
+        ui.methodBox.addItem(_("The paper's methods (evaluate only)"), "")
+        for name in (*PAPER_METHODS[kind], *FURTHER_METHODS[kind]):
+            ui.methodBox.addItem(Options(clinical=("any",)).method(kind, name).title, name)
+        if kind == "swe":
+            ui.thresholdBox.prefix, ui.thresholdBox.decimals = "F", 0
+            ui.thresholdBox.setRange(1, 4)
+        else:
+            ui.thresholdBox.suffix = _(" % lipid")
+        ui.thresholdBox.value = 2 if kind == "swe" else 5
+        self._report: Path | None = None
+
+        def load() -> None:
+            if path := forms.choose_file(_("Load a trained model"), MODEL_FILES):
+                use_model(path)
+
+        ui.loadModelButton.clicked.connect(panel.guarded(load))
+        ui.removeModelButton.clicked.connect(panel.guarded(lambda: use_model(None)))
+        ui.evaluateButton.clicked.connect(self.activity.guarded(self._evaluate))
+        ui.trainButton.clicked.connect(self.activity.guarded(self._train))
+        ui.evaluationReportButton.clicked.connect(
+            lambda: self._report and forms.open_in_browser(self._report)
+        )
+        ui.methodBox.connect("currentIndexChanged(int)", lambda: self._refresh())
+        self.activity.listeners.append(self._refresh)
+        self._panel = panel
+        panel.listeners.append(self._refresh)
+        self.show(None)
+        self._refresh()
+
+    def show(
+        self, model: Model | None, prediction: Prediction | None = None, notes: Sequence[str] = ()
+    ) -> None:
+        """`notes` are the model's flags, or why it gives no `prediction`."""
+        ui = self.ui
+        ui.removeModelButton.visible = model is not None
+        forms.set_text(ui.originLabel, model.describe() if model else "")
+        lines = list(notes)
+        if model and prediction:
+            text = _("Model: {decision}. Probability of {positive}: {probability:.2f} ({zone}).")
+            lines.insert(0, text.format(positive=model.task.class_name(True), **vars(prediction)))
+            if prediction.lipid_percent is not None:
+                lines.insert(1, _("Estimated lipid: {lipid:.1f}%.").format(lipid=prediction.lipid_percent))
+        forms.set_text(ui.predictionLabel, "\n".join(lines))
+        forms.tint(ui.predictionLabel, "warning" if notes else "note")
+
+    def close(self) -> None:
+        self.activity.settle(True)
+
+    def _refresh(self) -> None:
+        ui, idle = self.ui, not self.activity.busy
+        self.verdict.enabled = not self._panel.blocking
+        ui.evaluateButton.enabled = idle
+        ui.trainButton.enabled = idle and bool(ui.methodBox.currentData)
+        ui.clinicalEdit.enabled = ui.methodBox.currentData == "clinical"
+        ui.evaluationReportButton.visible = self._report is not None
+
+    def _study(self) -> tuple[Path, Path, Options]:
+        ui = self.ui
+        folder = ui.cohortPath.currentPath.strip() or (self.logic.results and self.logic.results.folder)
+        if not folder:
+            raise UsageError(_("Choose the results folder of the cohort."))
+        if not Path(ui.labelsPath.currentPath.strip()).is_file():
+            raise UsageError(_("Choose the label sheet, a CSV or xlsx file."))
+        method = ui.methodBox.currentData
+        columns = ui.clinicalEdit.text.lower().split(",") if method == "clinical" else []
+        clinical = tuple(filter(None, map(str.strip, columns)))
+        options = Options(ui.thresholdBox.value, (method,) if method else (), clinical)
+        return Path(folder), Path(ui.labelsPath.currentPath.strip()), options
+
+    def _open(self, folder: Path) -> Results:
+        results = Results.open(folder)
+        if results.kind != self.logic.kind:
+            raise UsageError(f"This folder holds {results.kind.upper()} results: use the other module.")
+        return results
+
+    def _evaluate(self) -> None:
+        folder, sheet, options = self._study()
+        if not (chosen := forms.choose_folder(_("Write the evaluation into"))):
+            return
+        out = vacant_folder(chosen, f"{self.logic.kind}-evaluation")
+
+        def do(progress: Progress) -> tuple[str, Path]:
+            from liverus.report.evaluation import REPORT, describe_study, evaluate_results
+
+            study = evaluate_results(self._open(folder), sheet, out, options, progress)
+            return describe_study(study), out / REPORT
+
+        self.activity.run(Work(_("Evaluating"), do, self._done))
+
+    def _train(self) -> None:
+        folder, sheet, options = self._study()
+        (method,) = options.methods
+        if not (out := forms.choose_new_file(_("Save the model as"), f"{method}.liverus", MODEL_FILES)):
+            return
+        saved = _("Saved as {path}").format(path=out)
+
+        def do(progress: Progress) -> tuple[str, None]:
+            from liverus.report.evaluation import describe_training
+            from liverus.study.cohort_study import train_results
+
+            training = train_results(self._open(folder), sheet, method, out, options, progress)
+            return f"{describe_training(training)}\n{saved}", None
+
+        self.activity.run(Work(_("Training"), do, self._done))
+
+    def _done(self, outcome: Any) -> None:
+        text, self._report = outcome
+        self.activity.say(text)

@@ -1,0 +1,93 @@
+"""Small helpers for .ui forms, settings and file dialogs."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+
+# Translucent, so that they suit the light and the dark theme.
+TINTS = {
+    "note": "rgba(128, 128, 128, 35)",
+    "good": "rgba(40, 160, 80, 55)",
+    "warning": "rgba(240, 170, 0, 65)",
+    "error": "rgba(220, 50, 50, 65)",
+}
+
+
+def load_form(path: str | Path) -> tuple[Any, Any]:
+    """The widget and its named children. A bare name is one of this package's forms."""
+    widget = slicer.util.loadUI(str(Path(__file__).parent / path))
+    return widget, slicer.util.childWidgetVariables(widget)
+
+
+def tint(label: Any, kind: str) -> None:
+    sheet = f"QLabel {{ background: {TINTS[kind]}; border-radius: 3px; padding: 5px; }}"
+    if label.styleSheet != sheet:
+        label.styleSheet = sheet
+
+
+def set_text(label: Any, text: str) -> None:
+    """A label with nothing to say takes no room."""
+    label.text = text
+    label.visible = bool(text)
+
+
+def setting(name: str, default: str = "") -> str:
+    return str(slicer.app.userSettings().value(f"liverus/{name}", default))
+
+
+def remember(name: str, value: str) -> None:
+    slicer.app.userSettings().setValue(f"liverus/{name}", value)
+
+
+def choose_folder(title: str) -> Path | None:
+    chosen = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title, setting("folder"))
+    return _noted(chosen)
+
+
+def choose_files(title: str, kinds: str = "") -> list[Path]:
+    chosen = qt.QFileDialog.getOpenFileNames(slicer.util.mainWindow(), title, setting("folder"), kinds)
+    return [path for path in map(_noted, chosen) if path]
+
+
+def choose_file(title: str, kinds: str = "") -> Path | None:
+    return _noted(qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, setting("folder"), kinds))
+
+
+def choose_new_file(title: str, name: str, kinds: str = "") -> Path | None:
+    start = str(Path(setting("folder")) / name)
+    return _noted(qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, start, kinds))
+
+
+def open_in_browser(page: Path) -> None:
+    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(page)))
+
+
+def _noted(chosen: str) -> Path | None:
+    if chosen:
+        remember("folder", str(Path(chosen).parent))
+    return Path(chosen) if chosen else None
+
+
+class Keys:
+    """Shortcuts for the whole window, which hold only between a module's `enter` and `exit`."""
+
+    def __init__(self, actions: Mapping[str, Callable[[], object]]) -> None:
+        self._actions = actions
+        self.shortcuts: dict[str, Any] = {}
+
+    def install(self) -> None:
+        self.remove()
+        for key, action in self._actions.items() if slicer.util.mainWindow() else ():
+            self.shortcuts[key] = shortcut = qt.QShortcut(qt.QKeySequence(key), slicer.util.mainWindow())
+            # A key that is held down must not decide on a run of unseen images.
+            shortcut.autoRepeat = False
+            shortcut.connect("activated()", action)
+
+    def remove(self) -> None:
+        while self.shortcuts:
+            _, shortcut = self.shortcuts.popitem()
+            shortcut.enabled = False
+            shortcut.deleteLater()

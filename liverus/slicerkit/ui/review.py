@@ -1,0 +1,144 @@
+"""The Review section: open a results folder, step through it, decide, export."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from liverus.slicerkit.logic import ResultsLogic
+from liverus.slicerkit.ui import forms
+from liverus.slicerkit.ui.activity import Activity
+from liverus.slicerkit.workspace import vacant_folder
+
+REPORT_AFTER_MS = 3000
+
+
+class ReviewSection:
+    """A panel places `widget` (the queue), `decisions` (beside its numbers) and `output` (at its end).
+
+    It also ties the logic to `activity`, and keeps the report of an opened folder up to date.
+    """
+
+    def __init__(self, logic: ResultsLogic, activity: Activity) -> None:
+        self.logic, self.activity = logic, activity
+        self.widget, self.ui = forms.load_form("Review.ui")
+        self.decisions, decisions = forms.load_form("Decisions.ui")
+        self.output, output = forms.load_form("Output.ui")
+        vars(self.ui).update(vars(decisions), **vars(output))
+        ui, run = self.ui, activity.run
+        for button, action in (
+            (ui.openResultsButton, self._open),
+            (ui.previousButton, lambda: logic.step_review(-1)),
+            (ui.nextButton, lambda: logic.step_review(1)),
+            (ui.acceptButton, lambda: self._decide(logic.accept)),
+            (ui.excludeButton, lambda: self._decide(logic.exclude)),
+            (ui.automaticButton, lambda: logic.back_to_automatic(run)),
+            (ui.undoButton, lambda: logic.undo(run)),
+            (ui.exportButton, self._export),
+            (ui.reportButton, lambda: logic.write_report(run, forms.open_in_browser)),
+        ):
+            button.clicked.connect(activity.guarded(action))
+        ui.reviewerEdit.text = logic.reviewer = forms.setting("reviewer") or logic.reviewer
+        ui.reviewerEdit.textChanged.connect(self._name_reviewer)
+        ui.reviewerEdit.returnPressed.connect(lambda: ui.reviewerEdit.clearFocus())
+        self._reporting = Activity()
+        self._report_timer = qt.QTimer()
+        self._report_timer.setSingleShot(True)
+        self._report_timer.setInterval(REPORT_AFTER_MS)
+        self._report_timer.timeout.connect(activity.guarded(self._refresh_report))
+        logic.settle = self._settle
+        logic.listeners.append(self.refresh)
+        activity.listeners.append(self.refresh)
+        self.refresh()
+
+    @property
+    def keys(self) -> dict[str, Callable[[], object]]:
+        ui = self.ui
+        buttons = (ui.nextButton, ui.previousButton, ui.acceptButton, ui.excludeButton, ui.automaticButton)
+        pairs = zip("NPAXOU", (*buttons, ui.undoButton), strict=True)
+        return {key: _clicking(button) for key, button in pairs}
+
+    def may_replace_results(self) -> bool:
+        """Ask before other results take the place of edits that exist nowhere else."""
+        self.activity.settle(False)
+        return not self.logic.has_unkept_edits or slicer.util.confirmOkCancelDisplay(
+            _("Your edits have not been exported. Unless you saved the scene, they will be lost. Go on?")
+        )
+
+    def refresh(self) -> None:
+        logic, ui, idle = self.logic, self.ui, not self.activity.blocking
+        record, place = logic.current, logic.place_in_queue
+        values = record.values if record else {}
+        ui.openResultsButton.enabled = idle
+        ui.previousButton.enabled = idle and bool(place)
+        ui.nextButton.enabled = idle and bool(logic.queue) and place != len(logic.queue) - 1
+        ui.acceptButton.enabled = ui.excludeButton.enabled = idle and bool(values)
+        ui.automaticButton.enabled = idle and bool(values.get("redrawn"))
+        for button in (ui.undoButton, ui.exportButton, ui.reportButton):
+            button.enabled = idle and logic.results is not None
+        decided = sum(bool(one.values.get("review")) for one in logic.records)
+        ui.placeLabel.text = (
+            _("{place} of {count}, {decided} decided").format(
+                place="-" if place is None else place + 1, count=len(logic.queue), decided=decided
+            )
+            if logic.queue
+            else ""
+        )
+        why = "" if place is None else logic.queue[place].why or _("nothing in particular")
+        forms.set_text(ui.doubtLabel, why and _("Doubt: {why}.").format(why=why))
+        forms.set_text(ui.editedLabel, _edited(values))
+        if logic.trouble:
+            self.activity.say(logic.trouble, error=True)
+            logic.trouble = ""
+        if logic.report_is_stale and not logic.workspace:
+            self._report_timer.start()
+
+    def _open(self) -> None:
+        if self.may_replace_results() and (folder := forms.choose_folder(_("Open a results folder"))):
+            self.logic.open(folder, self.activity.run)
+
+    def _decide(self, decision: Callable[..., None]) -> None:
+        """In an opened folder, a decision also leads on to the next record."""
+        decision(self.activity.run)
+        if not self.logic.workspace:
+            self.logic.step_review(1)
+
+    def _export(self) -> None:
+        if chosen := forms.choose_folder(_("Export the results into")):
+            folder = vacant_folder(chosen, f"{self.logic.kind}-results")
+            self.logic.export(folder, self.activity.run, self._exported)
+
+    def _exported(self, folder: Path) -> None:
+        self.activity.say(_("Exported to {folder}").format(folder=folder))
+
+    def _name_reviewer(self, name: str) -> None:
+        self.logic.reviewer = name
+        forms.remember("reviewer", name)
+
+    def _refresh_report(self) -> None:
+        if self.logic.report_is_stale and self.logic.results:
+            self.logic.write_report(self._reporting.run)
+
+    def _settle(self, cancel: bool) -> None:
+        self.activity.settle(cancel)
+        if cancel:
+            self._report_timer.stop()
+            self.logic.report_is_stale |= self._reporting.busy
+            self._reporting.settle(cancel)
+
+
+def _clicking(button: qt.QAbstractButton) -> Callable[[], object]:
+    return lambda: button.click()
+
+
+def _edited(values: dict) -> str:
+    decision = {"accepted": _("accepted"), "excluded": _("excluded")}.get(values.get("review", ""), "")
+    done = ", ".join(filter(None, [_("redrawn") if values.get("redrawn") else "", decision]))
+    if not done:
+        return ""
+    when = values["reviewed_at"][:16].replace("T", " ")
+    return _("{done} by {who}, {when} UTC").format(
+        done=done.capitalize(), who=values["reviewed_by"], when=when
+    )

@@ -1,0 +1,52 @@
+"""The slice view that shows a picture. Without a main window these do nothing."""
+
+from typing import Any
+
+import numpy as np
+import slicer
+
+VIEW = "Red"
+# Set outright, because the Axial preset is mirrored where users prefer the patient's right on the right.
+UPRIGHT = np.diag([-1.0, 1.0, 1.0])
+
+
+def slice_widget() -> Any:
+    manager = slicer.app.layoutManager()
+    return manager.sliceWidget(VIEW) if manager else None
+
+
+def use_one_view() -> None:
+    if manager := slicer.app.layoutManager():
+        manager.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView)
+        # The view must have its new size before anything is fitted into it.
+        slicer.app.processEvents(1)  # QEventLoop.ExcludeUserInputEvents
+
+
+def show_layers(background: Any, foreground: Any = None, opacity: float = 1.0) -> None:
+    if widget := slice_widget():
+        layers = widget.mrmlSliceCompositeNode()
+        with slicer.util.NodeModify(layers):
+            layers.SetBackgroundVolumeID(background.GetID() if background else None)
+            layers.SetForegroundVolumeID(foreground.GetID() if foreground else None)
+            layers.SetLabelVolumeID(None)
+            layers.SetForegroundOpacity(opacity)
+
+
+def fit(volume: Any, margin: float = 1.02) -> None:
+    """Turn the view to the volume's plane and fill it with the volume."""
+    widget = slice_widget()
+    if widget is None:
+        return
+    bounds = [0.0] * 6
+    volume.GetRASBounds(bounds)
+    low, high = np.reshape(bounds, (3, 2)).T
+    view = widget.mrmlSliceNode()
+    columns, rows, _ = view.GetDimensions()
+    mm_per_pixel = margin * max((high - low)[:2] / (columns, rows))
+    to_ras = np.eye(4)
+    to_ras[:3, :3], to_ras[:3, 3] = UPRIGHT, (low + high) / 2
+    with slicer.util.NodeModify(view):
+        view.GetSliceToRAS().DeepCopy(slicer.util.vtkMatrixFromArray(to_ras))
+        view.SetXYZOrigin(0, 0, 0)
+        view.SetFieldOfView(columns * mm_per_pixel, rows * mm_per_pixel, view.GetFieldOfView()[2])
+        view.UpdateMatrices()
