@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from multiprocessing.reduction import ForkingPickler
 
 import numpy as np
 import pytest
@@ -64,6 +65,7 @@ def test_a_loaded_model_predicts_as_the_trained_one(tmp_path, kind, name):
     model = trained(kind, name)
     model.save(tmp_path / "model")
     loaded, count = Model.load(tmp_path / "model"), len(ITEMS[kind][0])
+    loaded = ForkingPickler.loads(ForkingPickler.dumps(loaded))  # as it reaches a worker process
     predictions = [predict(loaded, item=item) for item in range(count)]
     assert predictions == [predict(model, item=item) for item in range(count)]
     assert (loaded.id, loaded.describe()) == (model.id, model.describe())

@@ -52,7 +52,7 @@ def rf_item(random, attenuation, backscatter_db, frames, blocks, lines, centre_m
         for name, value, noise in zip(QUS_PARAMETERS, truth, (15, 2, 0.2, 0.4), strict=True)
     }
     arrays |= {"lines_rf": rf.astype(np.float32), "lines_frame": frame, "lines_block": block}
-    return dict(BAND), arrays | {"frame_index": np.arange(frames)}
+    return BAND | {"attenuation_db_cm_mhz": attenuation}, arrays | {"frame_index": np.arange(frames)}
 
 
 def qus_items(subjects, frames, differ, seed=0, blocks=3, lines=5):

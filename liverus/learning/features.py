@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,14 @@ def _numbers(values: Values, names: tuple[str, ...]) -> np.ndarray:
     return np.array([values.get(name) for name in names], dtype=float)  # None becomes NaN
 
 
+def _stiffness(values: Values, arrays: Arrays) -> Rows | None:
+    return _single(_numbers(values, ("mean_kpa",)))
+
+
+def _fib4(values: Values, arrays: Arrays) -> Rows | None:
+    return _single([fib4(*_numbers(values, FIB4_COLUMNS))])
+
+
 def _window(values: Values, arrays: Arrays) -> Rows | None:
     window = arrays.get("window_kpa")
     return None if window is None else _single(window.astype(np.float32))
@@ -108,19 +117,16 @@ def _decibels(x: np.ndarray) -> np.ndarray:
     return 10 * np.log10(np.maximum(x, 1e-300))
 
 
-def _watch_columns(names: tuple[str, ...]) -> Callable[[np.ndarray], dict[str, np.ndarray]]:
-    def watch(x: np.ndarray) -> dict[str, np.ndarray]:
-        watched = dict(zip(names, x.T, strict=True))
-        if "mean_kpa" in watched:  # stiffness spans a factor of ten, so too low shows only as a ratio
-            watched["log mean_kpa"] = _decibels(watched["mean_kpa"])
-        return {name: v for name, v in watched.items() if name not in ("skewness", "excess_kurtosis")}
-
-    return watch
+def _watch_columns(names: tuple[str, ...], x: np.ndarray) -> dict[str, np.ndarray]:
+    watched = dict(zip(names, x.T, strict=True))
+    if "mean_kpa" in watched:  # stiffness spans a factor of ten, so too low shows only as a ratio
+        watched["log mean_kpa"] = _decibels(watched["mean_kpa"])
+    return {name: v for name, v in watched.items() if name not in ("skewness", "excess_kurtosis")}
 
 
 def _watch_window(x: np.ndarray) -> dict[str, np.ndarray]:
     statistics = np.column_stack([x.mean(axis=(1, 2), dtype=float), x.std(axis=(1, 2))])
-    return _watch_columns(("mean_kpa", "sd_kpa"))(statistics)
+    return _watch_columns(("mean_kpa", "sd_kpa"), statistics)
 
 
 def _watch_lines(x: np.ndarray) -> dict[str, np.ndarray]:
@@ -131,29 +137,26 @@ def _watch_lines(x: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _tabular(needs: str, names: tuple[str, ...], read: Callable[[Values, Arrays], Rows | None]) -> Input:
-    return Input(needs, (len(names),), read, _watch_columns(names), names)
+    return Input(needs, (len(names),), read, partial(_watch_columns, names), names)
 
 
 def with_columns(base: Input, columns: tuple[str, ...]) -> Input:
     """`base`, with the subject's values from the label sheet appended to every row."""
-
-    def read(values: Values, arrays: Arrays) -> Rows | None:
-        rows, clinical = base.read(values, arrays), _numbers(values, columns)
-        if rows is None or not np.isfinite(clinical).all():
-            return None
-        return Rows(np.hstack([rows.x, np.tile(clinical, (len(rows.x), 1))]), rows.frame, rows.block)
-
-    return _tabular(f"{base.needs} with {', '.join(columns)} in the sheet", (*base.features, *columns), read)
+    needs = f"{base.needs} with {', '.join(columns)} in the sheet"
+    return _tabular(needs, (*base.features, *columns), partial(_with_columns, base, columns))
 
 
-STIFFNESS = _tabular("mean stiffness", ("mean_kpa",), lambda v, _: _single(_numbers(v, ("mean_kpa",))))
+def _with_columns(base: Input, columns: tuple[str, ...], values: Values, arrays: Arrays) -> Rows | None:
+    rows, clinical = base.read(values, arrays), _numbers(values, columns)
+    if rows is None or not np.isfinite(clinical).all():
+        return None
+    return Rows(np.hstack([rows.x, np.tile(clinical, (len(rows.x), 1))]), rows.frame, rows.block)
+
+
+STIFFNESS = _tabular("mean stiffness", ("mean_kpa",), _stiffness)
 WINDOW = Input("valid, unsaturated 16 x 16 window", WINDOW_SHAPE, _window, _watch_window)
 WINDOW_STATISTICS = _tabular(WINDOW.needs, WINDOW_FEATURES, _window_statistics)
 PIXEL_STATISTICS = _tabular("valid pixels", PIXEL_FEATURES, _pixel_statistics)
 PARAMETERS = _tabular("frame with ESD, EAC and attenuation", QUS_PARAMETERS, _parameters)
 LINES = Input("RF line wholly inside the ROI", (LINE_SAMPLES,), _lines, _watch_lines)
-FIB4 = _tabular(
-    "complete age, AST, ALT and platelets in the sheet",
-    ("fib_4",),
-    lambda values, _: _single([fib4(*_numbers(values, FIB4_COLUMNS))]),
-)
+FIB4 = _tabular("complete age, AST, ALT and platelets in the sheet", ("fib_4",), _fib4)

@@ -44,7 +44,7 @@ class Method:
     @property
     def by_subject(self) -> bool:
         """It reads no image, so it has no figures below the subject."""
-        return self.input is features.FIB4
+        return self.measured and bool(self.columns)
 
     @property
     def regresses(self) -> bool:

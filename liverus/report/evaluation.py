@@ -26,8 +26,11 @@ def evaluate_results(
     frozen: Model | None = None,
 ) -> Study:
     """Write the tables and report.html into `out`. An earlier evaluation there outlives a cancelled one."""
-    claim_folder(out, f"a {results.kind} evaluation")
+    holds = f"a {results.kind} evaluation"
+    if out.exists():  # refuse before the work, but create nothing for a run that may be refused
+        claim_folder(out, holds)
     study = study_results(results, sheet, options, progress, frozen)
+    claim_folder(out, holds)
     write_evaluation_tables(out, study)
     write_evaluation_page(out / REPORT, study)
     return study

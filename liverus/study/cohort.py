@@ -60,18 +60,20 @@ def assemble(
         selection.drop_known_to(frozen, other_subjects)
     readings = [_reading(record) for record in selection.records if record.values.get("mean_kpa") is not None]
     selection.drop_rejected()
-    acquisition, band_mhz = selection.acquisition(), selection.band_mhz()
+    acquisition = selection.acquisition()
     if frozen and selection.records:
-        frozen.domain.require(acquisition, band_mhz)
+        frozen.domain.require(acquisition, None)
     try:
         require_both_classes(task, (labels[subject] for subject in selection.subjects))
         samples = _read(results, selection, methods, progress)
         methods = _settle_methods(selection, samples, methods, task, labels, insist)
         remaining = selection.subjects
         kept = tuple(sample for sample in samples if sample.subject in remaining)
-        cohort = Cohort(task, kept, labels, acquisition, band_mhz, selection.real_ids)
+        cohort = Cohort(task, kept, labels, acquisition, selection.band_mhz(), selection.real_ids)
     except TooFewSubjects as error:
         raise selection.explained(error) from error
+    if frozen:
+        frozen.domain.require(acquisition, cohort.band_mhz)
     selection.note_repeated_exams()
     _note_unusable(selection, kept, methods)
     return Assembly(cohort, methods, selection, readings)

@@ -90,7 +90,9 @@ class Selection:
         return usual
 
     def band_mhz(self) -> Band | None:
-        bands = sorted({band for record in self.records if (band := band_of(record.values))})
+        """Scans without a reference have no spectral parameters, and each has chosen a band of its own."""
+        spectral = [r for r in self.records if r.values.get("attenuation_db_cm_mhz") is not None]
+        bands = sorted({band for record in spectral if (band := band_of(record.values))})
         if others := [band for band in bands if not same_band(band, bands[0])]:
             two = " and ".join(f"{low:g}:{high:g}" for low, high in (bands[0], others[0]))
             raise LiverusError(

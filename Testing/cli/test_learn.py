@@ -1,0 +1,199 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+from support.cohorts import qus_items, swe_items
+from support.cohorts_stored import read_table, store_results, with_scan_values, write_labels
+
+from liverus import extras
+from liverus.cli import main
+from liverus.learning import estimators, training
+from liverus.learning.model import Model
+from liverus.simulate.swe.cohort import SMALL, write_cohort
+
+COLUMNS = [
+    "method",
+    "level",
+    "n",
+    "auroc",
+    "auroc_low",
+    "auroc_high",
+    "accuracy",
+    "sensitivity",
+    "specificity",
+]
+
+
+def liverus(*words):
+    return main([part for word in words for part in (word.split() if isinstance(word, str) else [str(word)])])
+
+
+@pytest.fixture(autouse=True)
+def short_training(monkeypatch):
+    monkeypatch.setattr(training, "LINE_SCHEDULE", training.Schedule(3e-3, 20, 1, 1))
+    monkeypatch.setattr(training, "WINDOW_SCHEDULE", replace(training.WINDOW_SCHEDULE, max_rounds=1))
+    monkeypatch.setattr(estimators, "TREES", 10)
+    monkeypatch.setattr(estimators, "TREES_A_STEP", 10)
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    available = extras.available
+    monkeypatch.setattr(extras, "available", lambda module: "matplotlib" not in module and available(module))
+
+
+@pytest.fixture(scope="module")
+def screens(tmp_path_factory):
+    """Simulated screens, measured by the command itself."""
+    folder = tmp_path_factory.mktemp("screens")
+    cohort = write_cohort(folder / "data", 12, seed=3, images=2, size=SMALL, poor_share=0)
+    assert (
+        liverus("swe measure", cohort.scans, f"--jobs 1 --scale {cohort.scale} --out", folder / "results")
+        == 0
+    )
+    return folder / "results", "--labels", cohort.labels
+
+
+@pytest.fixture
+def scans(tmp_path):
+    items, lipid = qus_items(16, 2, "fat")
+    collagen = dict(zip(lipid, np.random.default_rng(0).uniform(0.2, 2, 16), strict=True))
+    store_results(tmp_path / "results", "qus", with_scan_values(items))
+    sheet = write_labels(tmp_path / "labels.csv", lipid_percent=lipid, hydroxyproline_mg_g=collagen)
+    return tmp_path / "results", "--labels", sheet
+
+
+def test_fibrosis_is_evaluated_with_all_of_the_papers_methods(screens, tmp_path):
+    assert liverus("swe evaluate", *screens, "--out", tmp_path) == 0
+    metrics = read_table(tmp_path / "metrics.csv")
+    assert list(metrics[0])[: len(COLUMNS)] == COLUMNS
+    assert [(row["method"], row["level"], row["n"]) for row in metrics] == [
+        (method, *level)
+        for method in ("median-kpa", "forest", "svm", "cnn")
+        for level in (("image", "24"), ("subject", "12"))
+    ]
+    stages = {row["subject"]: int(row["fibrosis_stage"]) for row in read_table(screens[2])}
+    exams = read_table(screens[0] / "exams.csv")
+    plain = roc_auc_score([stages[e["subject"]] >= 2 for e in exams], [float(e["median_kpa"]) for e in exams])
+    assert float(metrics[1]["auroc"]) == pytest.approx(plain, abs=1e-5)
+    forest = [row for row in read_table(tmp_path / "predictions.csv") if row["method"] == "forest"]
+    pooled = roc_auc_score(
+        [row["positive"] == "true" for row in forest], [float(row["score"]) for row in forest]
+    )
+    assert float(metrics[3]["auroc_pooled"]) == pytest.approx(pooled, abs=1e-5)
+    assert len(read_table(tmp_path / "folds.csv")) == 4 * 3
+    assert "Automatic ROI, whole exam" in [row["step"] for row in read_table(tmp_path / "steps.csv")]
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert 'alt="ROC by subject"' in page
+    assert "Simulated data" in page
+
+
+def test_the_further_methods_and_a_rerun_gives_the_same_files(screens, tmp_path, no_charts):
+    for out in ("one", "two"):
+        options = "--methods all-pixels,FIB-4 --clinical Age,platelets --seed 4 --out"
+        assert liverus("swe evaluate", *screens, options, tmp_path / out) == 0
+    assert all(
+        file.read_bytes() == (tmp_path / "two" / file.name).read_bytes()
+        for file in (tmp_path / "one").iterdir()
+    )
+    rows = [(row["method"], row["level"]) for row in read_table(tmp_path / "one" / "metrics.csv")]
+    assert {("all-pixels", "image"), ("clinical", "subject"), ("fib-4", "subject")} <= set(rows)
+    assert ("fib-4", "image") not in rows
+    assert "it needs matplotlib" in (tmp_path / "one" / "report.html").read_text("utf-8")
+
+
+def test_a_trained_model_gives_measure_its_probabilities(screens, tmp_path, capsys):
+    assert liverus("swe train", *screens, "--method forest --out", tmp_path / "model") == 0
+    assert "Cross-validated" in capsys.readouterr().out
+    for subject, stiff in (("SIM3-001", False), ("SIM3-004", True)):
+        scans, out = screens[2].parent / "scans" / subject, tmp_path / subject
+        assert (
+            liverus(
+                "swe measure", scans, "--jobs 1 --scale 0:40kPa --model", tmp_path / "model", "--out", out
+            )
+            == 0
+        )
+        assert {float(row["probability"]) > 0.5 for row in read_table(out / "images.csv")} == {stiff}
+
+
+def test_fat_is_evaluated_with_the_ablations_and_the_regression(scans, tmp_path, no_charts):
+    options = "--methods svm,cnn-lipid --ablations --folds 2 --dense 16,8 --out"
+    assert liverus("qus evaluate", *scans, options, tmp_path / "out") == 0
+    metrics = {(row["method"], row["level"]): row for row in read_table(tmp_path / "out" / "metrics.csv")}
+    assert (metrics["svm", "frame"]["n"], metrics["cnn", "subject"]["n"]) == ("32", "16")
+    assert metrics["cnn-lipid", "subject"]["lipid_r2"] and metrics["cnn", "frame"]["p_value"]
+    assert len(read_table(tmp_path / "out" / "ablations.csv")) == 2 * 6
+    assert liverus("qus evaluate", *scans, "--methods svm --paper-splits --out", tmp_path / "out") == 0
+    assert [row["test_subjects"] for row in read_table(tmp_path / "out" / "folds.csv")] == ["8"] * 6
+    assert not (tmp_path / "out" / "ablations.csv").exists()
+
+
+def test_the_threshold_sets_the_task(scans, tmp_path):
+    assert liverus("qus train", *scans, "--method svm --threshold 4.5% --out", tmp_path / "model") == 0
+    assert Model.load(tmp_path / "model").task.class_name(True) == "lipid 4.5% or more"
+
+
+def test_relate_finds_lipid_and_not_collagen(scans, tmp_path):
+    assert liverus("qus relate", *scans, "--out", tmp_path / "out") == 0
+    fits = {
+        row["assay"]: float(row["r2_cross_validated"])
+        for row in read_table(tmp_path / "out" / "regressions.csv")
+    }
+    assert fits["lipid_percent"] > 0.5 > 0.2 > fits["hydroxyproline_mg_g"]
+    groups = {row["parameter"]: float(row["p_value"]) for row in read_table(tmp_path / "out" / "groups.csv")}
+    assert groups["attenuation_midband_db_cm"] < 0.01 < groups["esd_um"]
+    assert len(read_table(tmp_path / "out" / "cca.csv")) == 2
+    assert (tmp_path / "out" / "report.html").read_text("utf-8").count("<img") == 7
+
+
+def test_relate_says_what_one_assay_or_too_few_subjects_cannot_give(scans, tmp_path, no_charts, capsys):
+    lipid = {row["subject"]: row["lipid_percent"] for row in read_table(scans[2])}
+    write_labels(scans[2], lipid_percent=lipid)
+    assert liverus("qus relate", *scans, "--threshold 14.9 --out", tmp_path / "out") == 0
+    assert {"groups.csv", "cca.csv"}.isdisjoint(file.name for file in (tmp_path / "out").iterdir())
+    assert "Too few subjects" in capsys.readouterr().out
+    write_labels(scans[2], lipid_percent=dict(list(lipid.items())[:8]))
+    assert liverus("qus relate", *scans, "--out", tmp_path / "out") == 1
+    assert "Too few subjects" in capsys.readouterr().err
+
+
+def test_names_stay_text(tmp_path, no_charts):
+    items, labels = swe_items(13, 1, "stiffness")
+    items[0] = ("=<script>", *items[0][1:])
+    store_results(tmp_path / "results", "swe", items)
+    sheet = write_labels(tmp_path / "labels.csv", fibrosis_stage=labels | {"<script>": 1})
+    assert (
+        liverus(
+            "swe evaluate", tmp_path / "results", "--labels", sheet, "--method svm --out", tmp_path / "out"
+        )
+        == 0
+    )
+    assert "<script>" not in (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert read_table(tmp_path / "out" / "excluded.csv")[0]["subject"] == "'=<script>"
+    assert json.loads((tmp_path / "out" / "run.json").read_text("utf-8"))["settings"]["threshold"] == 2
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "cause"),
+    [
+        ("swe evaluate", 2, "holds qus results"),
+        ("qus evaluate --methods forest", 2, "choose from svm"),
+        ("qus evaluate --clinical Lipid", 2, "give the answer away"),
+        ("qus evaluate --clinical weight", 1, "no column named 'weight'"),
+        ("qus evaluate --threshold 14.9", 1, "Too few subjects"),
+        ("qus evaluate --ablations --downsample-mhz 50", 1, "below its own"),
+        ("qus train --method clinical", 2, "--clinical"),
+    ],
+)
+def test_refusals(scans, tmp_path, capsys, command, status, cause):
+    assert liverus(command, "--out", tmp_path / "out", *scans) == status
+    assert cause in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_train_does_not_overwrite_what_is_no_model(scans):
+    before = scans[2].read_bytes()
+    assert liverus("qus train", *scans, "--method svm --out", scans[2]) == 2
+    assert scans[2].read_bytes() == before

@@ -1,0 +1,130 @@
+import json
+from dataclasses import replace
+
+import pytest
+from support.cohorts import SWE_SCANNER, qus_items, swe_items
+from support.cohorts_stored import store_results, write_labels
+
+from liverus.errors import LiverusError, Status
+from liverus.learning.options import Options
+from liverus.learning.task import Task
+from liverus.study.cohort import assemble
+from liverus.study.cohort_study import study_results, train_results
+from liverus.study.pseudonyms import Pseudonyms
+
+
+def assembled(folder, kind, items, labels, names=("svm",), key_id="", **options):
+    task, methods = Task.of(kind), [Options().method(kind, name) for name in names]
+    results = store_results(folder / "results", kind, items, key_id)
+    return assemble(
+        results, write_labels(folder / "labels.csv", **{task.column: labels}), task, methods, **options
+    )
+
+
+def changed(item, subject=None, **values):
+    return item[0] if subject is None else subject, item[1] | values, item[2]
+
+
+def test_everyone_left_out_is_counted_at_the_step_that_lost_them(tmp_path):
+    items, labels = swe_items(22, 1, "stiffness")
+    items[0] = changed(items[0], subject="")
+    items[1] = changed(items[1], status=Status.SKIPPED)
+    items[2] = changed(items[2], status=Status.FAILED)
+    items[3] = changed(items[3], status=Status.REJECTED)
+    items[4] = (*items[4][:2], {})
+    items[5] = changed(items[5], subject="stranger")
+    items += [changed(items[7], subject="0-008"), changed(items[9], exam="second", key="other")]
+    labels["0-006"] = None
+    assembly = assembled(tmp_path, "swe", items, labels, ("median-kpa", "svm"))
+    selection = assembly.selection
+    assert [(e.reason.split()[0], e.records, *e.subjects) for e in selection.exclusions] == [
+        ("No", 1),
+        ("Skipped:", 1, "0-001"),
+        ("Could", 1, "0-002"),
+        ("The", 2, "0-007"),
+        ("Not", 1, "stranger"),
+        ("No", 1, "0-006"),
+        ("Rejected", 1, "0-003"),
+        ("No", 1, "0-004"),
+    ]
+    assert assembly.cohort.subjects == tuple(f"0-{index:03}" for index in range(8, 22))
+    assert selection.found_records - sum(e.records for e in selection.exclusions) == len(
+        assembly.cohort.samples
+    )
+    assert selection.unmatched_rows == [(2, "0-000"), (7, "0-005")]
+    assert [r.subject for r in assembly.readings if not r.accepted] == ["0-003"]
+    assert "several exams" in selection.notes[0] and "0-009" in selection.notes[0]
+
+
+def test_an_image_excluded_in_review_is_not_even_used_without_the_gate(tmp_path, monkeypatch):
+    items, labels = swe_items(12, 2, "stiffness")
+    results = store_results(tmp_path / "results", "swe", items)
+    first, *others = results.records()
+    excluded = replace(first, status=Status.REJECTED, values=first.values | {"review": "excluded"})
+    monkeypatch.setattr(results, "records", lambda: [excluded, *others])
+    sheet = write_labels(tmp_path / "labels.csv", fibrosis_stage=labels)
+    study = study_results(results, sheet, Options(methods=("median-kpa",)))
+    assert {arm.images for step in study.steps for arm in (step.before, step.after)} == {23}
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "cause"),
+    [
+        ("swe", {"acquisition": replace(SWE_SCANNER, simulated=False)}, "mixes acquisitions"),
+        ("swe", {"acquisition": replace(SWE_SCANNER, probe="L15")}, "1 from Acme Shear, probe L15"),
+        ("swe", {"status": Status.REJECTED}, r"Too few subjects.* Left out: 1 \(Rejected"),
+        ("qus", {"band_high_mhz": 7.0}, "different bands"),
+    ],
+)
+def test_cohorts_that_would_mislead_are_refused(tmp_path, kind, change, cause):
+    items, labels = swe_items(12, 1, "stiffness") if kind == "swe" else qus_items(12, 1, "fat")
+    with pytest.raises(LiverusError, match=cause):
+        assembled(tmp_path, kind, [changed(items[0], **change), *items[1:]], labels)
+
+
+def test_without_a_reference_only_the_cnn_runs_whatever_band_each_scan_chose(tmp_path):
+    items, labels = qus_items(12, 1, "fat")
+    items = [
+        (
+            subject,
+            {"band_low_mhz": 3, "band_high_mhz": 6 + number / 10},
+            {n: a for n, a in arrays.items() if "lines" in n},
+        )
+        for number, (subject, _, arrays) in enumerate(items)
+    ]
+    assembly = assembled(tmp_path / "default", "qus", items, labels, ("svm", "cnn"), insist=False)
+    assert [method.name for method in assembly.methods] == ["cnn"]
+    assert "svm was left out" in assembly.selection.notes[0]
+    with pytest.raises(LiverusError, match="which svm needs"):
+        assembled(tmp_path / "asked", "qus", items, labels)
+
+
+def test_a_sheet_of_real_ids_serves_pseudonymised_results_and_leaks_none(tmp_path):
+    key = Pseudonyms.for_results(tmp_path / "results", None, None)
+    items, labels = swe_items(12, 1, "stiffness")
+    hidden = [changed(item, subject=key.hide("subject", item[0])) for item in items]
+    assembly = assembled(tmp_path, "swe", hidden, labels | {"0-099": 1}, key_id=key.key_id)
+    assert all(subject.startswith("subject-") for subject in assembly.cohort.subjects)
+    assert assembly.selection.unmatched_rows == [(14, "")]
+    assert "0-0" not in json.dumps(assembly.selection.notes)
+
+
+def test_a_frozen_model_is_tested_only_on_subjects_new_to_it(tmp_path):
+    items, labels = swe_items(12, 2, "stiffness")
+    first = store_results(tmp_path / "first", "swe", items)
+    sheet = write_labels(tmp_path / "first.csv", fibrosis_stage=labels)
+    model = train_results(first, sheet, "svm", tmp_path / "model", Options()).model
+    new, new_labels = swe_items(16, 1, "stiffness", seed=1)
+    new[0], new[1] = changed(new[0], subject="0-000"), changed(new[1], subject="renamed")
+    second = store_results(tmp_path / "second", "swe", [*new, changed(items[5], subject="renamed")])
+    sheet = write_labels(tmp_path / "second.csv", fibrosis_stage=new_labels | {"0-000": 0, "renamed": 3})
+    study = study_results(second, sheet, Options(), frozen=model)
+    assert [exclusion.subjects for exclusion in study.selection.exclusions] == [("renamed",), ("0-000",)]
+    expected = [model.predict(values, arrays, SWE_SCANNER).probability for _, values, arrays in new[2:]]
+    assert study.evaluation.results["svm"].subjects.scores.probability == pytest.approx(expected)
+    assert list(study.evaluation.results) == ["median-kpa", "svm"]
+    assert (
+        "0-000" in study_results(second, sheet, Options(other_subjects=True), frozen=model).selection.subjects
+    )
+    with pytest.raises(LiverusError, match=r"Too few.*12 \(The model was trained"):
+        study_results(first, tmp_path / "first.csv", Options(), frozen=model)
