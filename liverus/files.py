@@ -1,6 +1,7 @@
 """Writing output without half-written files, and never over someone else's."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,3 +46,8 @@ def claim_folder(folder: Path, holds: str) -> None:
         raise UsageError(f"{folder} holds other files, which stay untouched: choose a new or empty folder.")
     else:
         write_text(folder / MARKER, f"{holds}\n")
+
+
+def safe_name(text: str) -> str:
+    """A file name that hints at `text`, but that no text can turn into a path."""
+    return re.sub(r"[^A-Za-z0-9]+", "-", text)[-60:].strip("-") or "unnamed"

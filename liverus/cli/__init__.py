@@ -11,7 +11,7 @@ FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
 
 
 def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
-    from liverus.cli import demo, learn, qus, simulate, swe
+    from liverus.cli import demo, learn, qus, report, simulate, swe
 
     parser = argparse.ArgumentParser(
         prog="liverus",
@@ -35,6 +35,7 @@ def build_parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     if "qus" in arguments:  # its options come from the readers, which import numpy
         qus.add_commands(qus_commands)
     learn.add_commands(swe_commands, qus_commands)
+    report.add_command(commands)
     simulate.add_command(commands)
     return parser
 

@@ -25,7 +25,7 @@ def summarise(results: Results) -> int:
         _print_scans(used)
     counts = Counter(record.status for record in records)
     tally = ", ".join(f"{counts[status]} {status.value}" for status in Status if counts[status])
-    print(f"{tally}; {results.facts['files_opened']} files were read in this run.")
+    print(f"{tally}; files read in this run: {results.facts['files_opened']}.")
     shown = (Status.FAILED, Status.REJECTED) if used else (Status.FAILED, Status.REJECTED, Status.SKIPPED)
     reasons = Counter((r.status.value, r.reason) for status in shown for r in records if r.status is status)
     refused = Counter(

@@ -9,8 +9,9 @@ from liverus.swe.measurement import ImageMeasurement
 from liverus.swe.shapes import Rect
 
 LONGEST_SIDE = 220
-ROI_COLOUR: Colour = (255, 255, 255)
-WINDOW_COLOUR: Colour = (255, 60, 255)
+# No colour bar has magenta, and the operator's own circle is usually white.
+ROI_COLOUR: Colour = (255, 60, 255)
+WINDOW_COLOUR: Colour = (255, 255, 255)
 BOX_COLOUR: Colour = (130, 130, 130)
 
 

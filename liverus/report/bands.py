@@ -1,5 +1,6 @@
 """An exam's values against the bands of the reading, as SVG: a cohort has hundreds of them."""
 
+import textwrap
 from collections.abc import Sequence
 
 from liverus.errors import Status
@@ -7,11 +8,11 @@ from liverus.report.page import Html, tag
 from liverus.study.exams import Exam
 from liverus.swe.reading import BANDS
 
-WIDTH, MARGIN, TOP, BOTTOM = 900, 14, 18, 66
+WIDTH, MARGIN, TOP, BOTTOM = 1000, 14, 30, 78
 SHORTEST_AXIS_KPA = 24.0
 FILLS = ("#d9efdc", "#eef5d5", "#fdf0c8", "#fbdcc0", "#f6c9c6")
 INK = "#1c2530"
-CHARACTER_WIDTH = 5.8
+CHARACTER_WIDTH = 6.4
 
 
 def band_chart(exam: Exam) -> Html:
@@ -39,8 +40,12 @@ def band_chart(exam: Exam) -> Html:
                 fill=fill,
             )
         )
-        if right - left > CHARACTER_WIDTH * len(band.label):
-            parts.append(text(band.label, (left + right) / 2, TOP - 5))
+        lines = textwrap.wrap(
+            band.label, max(int((right - left) / CHARACTER_WIDTH), 1), break_long_words=False
+        )
+        fits = len(lines) <= 2 and CHARACTER_WIDTH * max(map(len, lines)) <= right - left
+        for above, line in enumerate(reversed(lines) if fits else ()):
+            parts.append(text(line, (left + right) / 2, TOP - 5 - 13 * above))
         parts.append(text(f"{band.low_kpa:g}", left, BOTTOM + 14))
     parts.append(text(f"{top_kpa:.0f} kPa", WIDTH - 2, BOTTOM + 14, "end"))
     summary = exam.summary

@@ -81,19 +81,21 @@ def roi_figure(record: Record, store: Store) -> Html:
         if share >= 0.5
     )
     caption = tag("figcaption", f"Frame {values['shown_frame']}", swatch(ROI_COLOUR, "ROI"), *key)
-    return tag(
-        "figure", encoded and picture(encoded, "B-mode with the ROI"), caption, style="max-width:480px"
-    )
+    return tag("figure", encoded and picture(encoded, "B-mode with the ROI"), caption, class_="bmode")
 
 
-def _details(record: Record, store: Store) -> Html:
+def extent(record: Record) -> str:
     values = record.values
-    extent = (
+    return (
         f"{values['blocks']} blocks in {values['frames']} frames, {values['depth_top_mm']:.0f} to "
         f"{values['depth_bottom_mm']:.0f} mm deep, "
         f"{values['band_low_mhz']:g} to {values['band_high_mhz']:g} MHz. "
         f"{values['left_out_percent']:.0f}% of the region was left out."
     )
+
+
+def _details(record: Record, store: Store) -> Html:
+    values = record.values
     curves, maps = (store.attachment(record.item, name) for name in (CURVES_CHART, MAPS_CHART))
     chart = None
     if curves:
@@ -107,7 +109,7 @@ def _details(record: Record, store: Store) -> Html:
     numbers = tag("div", estimates_table(record, MAIN_ESTIMATES), chart, style="flex:1;min-width:420px")
     return join(
         tag("div", roi_figure(record, store), numbers, class_="beside"),
-        note(extent, " ", review_mark(record)),
+        note(extent(record), " ", review_mark(record)),
         note(values["notes"]),
         picture(maps, "Parametric maps", style="max-height:270px") if maps else left_out("Parametric maps"),
         tag("details", tag("summary", "Further estimates"), estimates_table(record, FURTHER_ESTIMATES)),

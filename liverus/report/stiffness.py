@@ -1,5 +1,6 @@
 """The page of a stiffness run: each exam with its boxes."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from liverus.errors import Status
@@ -31,8 +32,8 @@ def stiffness_sections(results: Results, records: Sequence[Record]) -> Iterator[
             swatch(ROI_COLOUR, "the measurement ROI"),
             swatch(WINDOW_COLOUR, "the classifiers' window"),
             ". On the bands, dots are the images used and rings the others; the line is the median and "
-            "the bar joins numpy's default quartiles. cACLD is compensated advanced chronic liver disease, and CSPH "
-            "clinically significant portal hypertension.",
+            "the bar joins numpy's default quartiles. cACLD is compensated advanced chronic liver disease, "
+            "and CSPH clinically significant portal hypertension.",
         )
     with results.store() as store:
         for exam in exams:
@@ -40,7 +41,15 @@ def stiffness_sections(results: Results, records: Sequence[Record]) -> Iterator[
             if len(exams) > MOST_EXAMS_UNFOLDED:
                 images = tag("details", tag("summary", f"{len(exam.records)} images"), images)
             heading = tag(
-                "h2", exam.subject, " ", tag("small", exam.date or exam.exam, class_="note", title=exam.exam)
+                "h2",
+                exam.subject,
+                " ",
+                tag(
+                    "small",
+                    exam.date or exam.exam.removeprefix(exam.subject).lstrip("/"),
+                    class_="note",
+                    title=exam.exam,
+                ),
             )
             yield tag(
                 "section",
@@ -79,10 +88,17 @@ def kpa(value: float | None, lower_bound: bool = False) -> str:
 
 
 def gallery(records: Sequence[Record], store: Store) -> Html:
-    return tag("div", *(_figure(record, store) for record in records), class_="gallery")
+    """A note that holds for every image stands once, below them."""
+    notes = [re.split(r"(?<=\.) ", record.values.get("notes") or "") for record in records]
+    common = [sentence for sentence in notes[0] if all(sentence in own for own in notes)]
+    shown = (
+        _figure(record, [one for one in own if one not in common], store)
+        for record, own in zip(records, notes, strict=True)
+    )
+    return join(tag("div", *shown, class_="gallery"), note(" ".join(common)))
 
 
-def _figure(record: Record, store: Store) -> Html:
+def _figure(record: Record, notes: Sequence[str], store: Store) -> Html:
     values, box = record.values, store.attachment(record.item, PICTURE)
     used = record.status is Status.OK
     facts = [
@@ -94,7 +110,7 @@ def _figure(record: Record, store: Store) -> Html:
         if used and values.get("probability") is not None
         else "",
     ]
-    remarks = (record.reason, review_mark(record), values.get("notes"), values.get("model_refusal"))
+    remarks = (record.reason, review_mark(record), *notes, values.get("model_refusal"))
     caption = tag(
         "figcaption",
         tag("b", kpa(values["mean_kpa"], values["lower_bound"]) if used else "not used"),
@@ -112,13 +128,14 @@ def _legends_without_scale(results: Results) -> Iterator[Html]:
     if not unscaled:
         return
     yield warning(
-        "A colour scale is never guessed. Read each legend's range, and run the command again with it."
+        "A colour scale is never guessed. Read each legend, and run the command again with its "
+        "scale, such as 0:40kPa or 0.5:10m/s."
     )
     shown = [
         tag(
             "figure",
             picture(path.read_bytes(), "A legend"),
-            tag("figcaption", f"{images} images: ", tag("code", f"--legend {name}=LOW:HIGHkPa")),
+            tag("figcaption", f"Images: {images}", tag("div", tag("code", f"--legend {name}=SCALE"))),
         )
         for name, images in unscaled.items()
         if (path := legend_path(results.folder, name)).is_file()

@@ -1,12 +1,11 @@
 """The tables, maps and run.json of a results folder."""
 
 import json
-import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from liverus.files import replacing, write_text
+from liverus.files import replacing, safe_name, write_text
 from liverus.qus.maps import MAP_KINDS
 from liverus.study.edits import EditLog
 from liverus.study.exams import exams_of
@@ -56,9 +55,8 @@ def export(results: Results, report: Callable[[Results], None] | None) -> Result
 
 
 def maps_folder(record: Record) -> str:
-    """Where a scan's maps and curves go. Nothing in a file's name can steer it."""
-    readable = re.sub(r"[^A-Za-z0-9]+", "-", record.file)[-60:].strip("-")
-    return f"{MAPS_FOLDER}/{readable}-{record.key[:8]}"
+    """Where a scan's maps and curves go."""
+    return f"{MAPS_FOLDER}/{safe_name(record.file)}-{record.key[:8]}"
 
 
 def write_record_files(results: Results, records: Sequence[Record]) -> None:

@@ -87,6 +87,6 @@ def settle(batch: Batch, profile: Profile, scale: Scale | None) -> Settlement:
         with replacing(path) as draft:
             draft.write_bytes(group.legend.to_png())
         option = f"--legend {name}=" if profile.legends or len(groups) > 1 else "--scale "
-        reason = f"{cause}: read its range from {LEGENDS_FOLDER}/{path.name} and add {option}LOW:HIGHkPa."
+        reason = f"{cause}: look at {LEGENDS_FOLDER}/{path.name} and add {option}LOW:HIGH with its unit."
         refusals |= {items[member]: reason for member in group.members}
     return Settlement(profile, refusals, {group.legend.id: len(group.members) for group in groups})

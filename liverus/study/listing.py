@@ -44,6 +44,13 @@ def list_items(
             f"{len(divided)} subject labels ({labels}) may each cover several people, who are kept apart. "
             "Settle it with --subject-from id, --subject-from folder or a manifest."
         )
+    studies = {identity.study_uid for identity in identities} - {""}
+    people = {place.subject for place, one in zip(placements, identities, strict=True) if one.study_uid}
+    if len(studies) > 1 and len(people) == 1 and people - {"", subject} and subject_from is SubjectFrom.AUTO:
+        notes.append(
+            f"All {len(studies)} studies carry one label and were taken as one person's. "
+            "If they are not, use --subject-from folder or a manifest."
+        )
     return listing, notes
 
 

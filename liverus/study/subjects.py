@@ -13,6 +13,8 @@ from liverus.study.sources import Source, printable
 # Without a name or birth date to vouch for it, a label with this many studies is not one person's.
 MOST_STUDIES_OF_THE_ONLY_LABEL = 2
 MOST_STUDIES_OF_ANY_LABEL = 5
+# Nor is one with this many under any name: an anonymiser may have given everybody the same.
+MOST_STUDIES_OF_A_NAME = 12
 
 
 class SubjectFrom(StrEnum):
@@ -69,9 +71,9 @@ def _what_tells_apart(group: list[File], only_label: bool) -> Callable[[Identity
     identities = [identity for _, identity in group]
     if len({identity.person for identity in identities}) > 1:
         return lambda identity: identity.person
-    if all(identity.named for identity in identities):
-        return None
     dates = {identity.study_uid: identity.date for identity in identities}
+    if all(identity.named for identity in identities) and len(dates) <= MOST_STUDIES_OF_A_NAME:
+        return None
     # Two studies on two days are a follow-up. Two on one day, from the run's only "patient", are not.
     follow_up = len(dates) <= MOST_STUDIES_OF_THE_ONLY_LABEL and len(set(dates.values())) == len(dates)
     if len(dates) > MOST_STUDIES_OF_ANY_LABEL or (only_label and not follow_up):

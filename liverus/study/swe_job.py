@@ -1,5 +1,6 @@
 """Measuring one elastography file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from liverus.study.database import pack, unpack
 from liverus.study.edits import Shape
 from liverus.study.item import ARRAYS, LEGEND, PICTURE, Item, plain_values
 from liverus.study.job import recipe_of, with_prediction
+from liverus.study.record import Record
 from liverus.study.sources import Source
 from liverus.swe.decode import Layout
 from liverus.swe.elastogram import Elastogram
@@ -96,3 +98,12 @@ def shape_of(region: Circle | np.ndarray) -> Shape:
 
 def region_of(shape: Shape) -> Circle | np.ndarray:
     return Circle(*shape["circle"].tolist()) if "circle" in shape else shape["mask"]
+
+
+def stored_roi(record: Record, arrays: Mapping[str, np.ndarray], elastogram: Elastogram) -> np.ndarray:
+    """The record's ROI over its elastogram, holes included."""
+    if "roi_mask" in arrays:
+        return arrays["roi_mask"]
+    return Circle(*(record.values[name] for name in ("roi_x", "roi_y", "roi_radius_px"))).mask(
+        elastogram.rect
+    )

@@ -1,0 +1,48 @@
+import pytest
+
+from liverus.errors import UsageError
+from liverus.study.manifest import apply_manifest
+from liverus.study.sources import find_sources
+
+
+@pytest.fixture
+def applied(tmp_path):
+    for name in ("a/liver.rf", "b/liver.rf", "b/Zoë.rf"):
+        (tmp_path / "scans" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "scans" / name).touch()
+
+    def apply(text):
+        (tmp_path / "m.csv").write_text(text, encoding="utf-8", newline="")
+        return {
+            one.name: one for one in apply_manifest(tmp_path / "m.csv", find_sources([tmp_path / "scans"]))
+        }
+
+    return apply
+
+
+def test_a_sheet_from_windows_names_subjects_dates_and_references(applied, tmp_path):
+    sources = applied(
+        "\ufeffMy scans\r\n\r\nFile;Subject;Date;Reference\r\n"
+        "scans\\A\\Liver.rf;007;2024/3/1;refs\\r.rf\r\nzoë.rf;8;;\r\n"
+    )
+    first = sources["a/liver.rf"]
+    assert (first.subject, first.date, first.reference) == ("007", "2024-03-01", tmp_path / "refs" / "r.rf")
+    assert (sources["b/Zoë.rf"].subject, sources["b/liver.rf"].subject) == ("8", "")
+
+
+def test_a_row_for_a_missing_file_is_accounted_for(applied):
+    assert "Row 2" in str(applied("file\nc/liver.rf\n")["c/liver.rf"].refusal)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("file,subject\nliver.rf,1\n", "Row 2 .* fits 2 files"),
+        ("file,subject\na/liver.rf,1\na/liver.rf,2\n", "Rows 2 and 3"),
+        ("file,date\na/liver.rf,01/02/2024\n", "Row 2 .* YYYY-MM-DD"),
+        ("subject\n1\n", "no column named 'file'"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_by_row(applied, text, cause):
+    with pytest.raises(UsageError, match=cause):
+        applied(text)

@@ -1,0 +1,118 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pydicom
+import pytest
+from support.study import SCALE, by_file, liverus, table, write_exam, write_image
+
+from liverus.errors import Status
+from liverus.simulate.qus.scanner import LINEAR
+from liverus.simulate.qus.tissue import Tissue
+from liverus.simulate.qus.writing import write_reference, write_rf
+from liverus.study import qus_job, swe_job
+from liverus.study.doubt import most_doubtful_first
+from liverus.study.results import Results
+from liverus.study.review import Review
+from liverus.swe.shapes import Circle
+
+
+@pytest.fixture(scope="module")
+def monday(tmp_path_factory):
+    study = tmp_path_factory.mktemp("monday")
+    write_exam(study / "scans" / "m", "M", 8.0, images=4)
+    write_image(study / "scans" / "m" / "odd", "M", 16.0, 8)
+    write_image(study / "scans" / "m" / "poor", "M", 8.0, 9, fill_in=0.55)
+    liverus("swe", "measure", study / "scans", *SCALE, "--out", study / "out")
+    return study
+
+
+@pytest.fixture
+def review(monday, tmp_path):
+    return Review(Results.open(shutil.copytree(monday, tmp_path / "study") / "out"), "reviewer")
+
+
+def named(review, file):
+    return next(record for record in review.results.records() if record.file == file)
+
+
+def beside_the_roi(record):
+    return Circle(record.values["roi_x"] + 3.5, record.values["roi_y"] + 2, 6)
+
+
+def test_the_outlier_and_the_poor_image_come_first_until_someone_decides(review):
+    doubts = most_doubtful_first(review.results.records())
+    assert {doubt.record.file for doubt in doubts[:2]} == {"m/odd", "m/poor"}
+    assert all(doubt.why for doubt in doubts[:2])
+    review.exclude(named(review, "m/odd"))
+    assert most_doubtful_first(review.results.records())[-1].record.file == "m/odd"
+
+
+def test_decisions_reach_the_tables_at_once_and_can_be_undone(review):
+    out = review.results.folder
+    before = (out / "exams.csv").read_bytes()
+    review.exclude(named(review, "m/odd"))
+    assert table(out / "exams.csv")[0]["images_used"] == "4"
+    review.accept(named(review, "m/poor"))
+    row = by_file(out / "images.csv")["m/poor"]
+    assert (row["status"], row["auto_status"], row["reviewed_by"]) == ("ok", "rejected", "reviewer")
+    assert review.undo() and review.undo() and review.undo() is None
+    assert (out / "exams.csv").read_bytes() == before
+    assert [row["action"] for row in table(out / "edits.csv")] == ["exclude", "accept", "undo", "undo"]
+
+
+def test_a_redraw_needs_no_source_and_equals_the_command_lines_circle(review, tmp_path):
+    record, scans = named(review, "m/IM0"), review.results.folder.parent / "scans"
+    circle = beside_the_roi(record)
+    roi = f"circle:{circle.x},{circle.y},{circle.radius}"
+    liverus("swe", "measure", scans / "m" / "IM0", *SCALE, "--roi", roi, "--out", tmp_path / "cli")
+    shutil.rmtree(scans)
+    review.redraw(record, swe_job.shape_of(circle))
+    row = by_file(review.results.folder / "images.csv")["m/IM0"]
+    assert row["mean_kpa"] == table(tmp_path / "cli" / "images.csv")[0]["mean_kpa"] != row["auto_mean_kpa"]
+    review.back_to_automatic(record)
+    assert named(review, "m/IM0").values["mean_kpa"] == record.values["mean_kpa"]
+
+
+def test_a_region_outside_the_box_is_refused_and_cannot_be_accepted(review):
+    record = named(review, "m/IM0")
+    review.redraw(record, swe_job.shape_of(Circle(5, 5, 4)))
+    review.accept(record)
+    assert named(review, "m/IM0").status is Status.REJECTED
+
+
+def test_edits_survive_moving_renaming_a_new_export_and_new_settings(review, tmp_path):
+    review.exclude(named(review, "m/odd"))
+    review.redraw(named(review, "m/IM1"), swe_job.shape_of(beside_the_roi(named(review, "m/IM1"))))
+    redrawn_kpa = named(review, "m/IM1").values["mean_kpa"]
+    friday = review.results.folder.parent.rename(tmp_path / "friday")
+    exported = pydicom.dcmread(friday / "scans" / "m" / "odd")
+    exported.InstitutionName = "exported again"
+    exported.save_as(friday / "scans" / "m" / "odd")
+    (friday / "scans" / "m").rename(friday / "scans" / "z")
+    write_exam(friday / "scans" / "a", "A", 5.0, images=1, first_seed=20)
+    liverus("swe", "measure", friday / "scans", *SCALE, "--roi-diameter", 8, "--out", friday / "out")
+    rows = by_file(friday / "out" / "images.csv")
+    assert (rows["z/odd"]["review"], rows["z/odd"]["status"]) == ("excluded", "rejected")
+    assert float(rows["z/IM1"]["mean_kpa"]) == pytest.approx(redrawn_kpa, rel=1e-5)
+    assert rows["a/IM20"]["status"] == "ok"
+
+
+def test_an_outline_of_a_scan_is_measured_at_once_and_again_after_a_move(tmp_path):
+    study, scanner = tmp_path / "study", replace(LINEAR, lines=128, samples=1400)
+    write_reference(study, scanner, 2, 1)
+    write_rf(study / "scans" / "r" / "liver.rf", Tissue(0.8, 120, 25), scanner, 2, 2)
+
+    def measure(folder, *extra):
+        aids = ("--reference", folder / "reference.rf", "--phantom", folder / "phantom.toml")
+        assert liverus("qus", "measure", folder / "scans", *aids, *extra, "--out", folder / "out") == 0
+        return table(folder / "out" / "scans.csv")[0]
+
+    automatic = measure(study)
+    moved = study.rename(tmp_path / "moved")
+    review, half = Review(Results.open(moved / "out"), "reviewer"), np.zeros((128, 1400), bool)
+    half[:64] = True
+    review.redraw(review.results.records()[0], qus_job.shape_of({1: half}))
+    (row,) = table(moved / "out" / "scans.csv")
+    assert row["frames"] == "1" and row["auto_bsc_db"] == automatic["bsc_db"] != row["bsc_db"]
+    assert measure(moved, "--wall", "none")["blocks"] == row["blocks"]

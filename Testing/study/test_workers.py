@@ -1,0 +1,26 @@
+import operator
+import os
+from functools import partial
+
+import pytest
+from support.tasks import die, die_once, echo
+
+from liverus.progress import Cancelled, silent
+from liverus.study.workers import Died, run_tasks
+
+
+def test_a_task_that_kills_its_worker_fails_alone(tmp_path):
+    tasks = [partial(echo, 1), die, partial(die_once, tmp_path / "died"), partial(echo, 4)]
+    results = dict(run_tasks("job", tasks, 2, silent))
+    assert isinstance(results.pop(1), Died)
+    assert results == {0: ("job", 1), 2: "survived", 3: ("job", 4)}
+
+
+def test_cancelling_stops_the_run_and_leaves_the_environment_alone():
+    def cancel(done, total):
+        raise Cancelled
+
+    before = dict(os.environ)
+    with pytest.raises(Cancelled):
+        list(run_tasks(1, [operator.is_] * 50, 2, cancel))
+    assert dict(os.environ) == before

@@ -1,0 +1,55 @@
+"""The image that a result refers to."""
+
+import hashlib
+import warnings
+from typing import Any
+
+import pydicom
+from pydicom.dataset import Dataset
+
+from liverus import __version__
+from liverus.errors import LiverusError
+from liverus.study.contents import sha256_of
+from liverus.study.record import Record
+from liverus.study.results import Results
+
+EQUIPMENT: dict[str, Any] = {
+    "manufacturer": "SWEAssist",
+    "manufacturer_model_name": "liverus",
+    "software_versions": __version__,
+    "device_serial_number": "0",
+}
+REQUIRED = ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID")
+# These may be empty in DICOM but not absent, yet anonymisers drop them.
+MAY_BE_EMPTY = (
+    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
+    *("StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName"),
+)
+
+
+def source_header(results: Results, record: Record) -> Dataset:
+    path = results.source_path(record)
+    if path is None:
+        raise LiverusError("its file is not where it was measured, or the pseudonyms' key is missing")
+    with results.store() as store:
+        if sha256_of([path]) != store.origin(record.item)[1]:
+            raise LiverusError("its file has changed since it was measured")
+    with warnings.catch_warnings(action="ignore"):
+        header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+        header.decode()
+    if missing := [keyword for keyword in REQUIRED if not header.get(keyword)]:
+        raise LiverusError(f"its file has no {missing[0]}")
+    for keyword in MAY_BE_EMPTY:
+        setattr(header, keyword, header.get(keyword, ""))
+    return header
+
+
+def frame_number(header: Dataset, record: Record) -> int | None:
+    """DICOM counts from 1, and only in images that may have several frames."""
+    return (record.frame or 0) + 1 if int(header.get("NumberOfFrames") or 1) > 1 else None
+
+
+def uid_of(*parts: object) -> str:
+    """The same result gets the same UID, so that sending it again adds nothing to an archive."""
+    digest = hashlib.sha256(repr((__version__, *parts)).encode()).digest()
+    return f"2.25.{int.from_bytes(digest[:16])}"

@@ -1,0 +1,115 @@
+"""The cohort page: distributions, exclusions, methods, and a link to each subject."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from liverus.errors import Status
+from liverus.report.charts import chart
+from liverus.report.methods import methods_paragraph
+from liverus.report.page import Html, note, number, table, tag, warning, write_page
+from liverus.report.parts import figures, status_counts
+from liverus.report.stiffness import kpa
+from liverus.study.livers import Liver
+from liverus.study.record import Record
+from liverus.study.results import Results
+
+Runs = Sequence[tuple[Results, Sequence[Record]]]
+
+
+def write_overview(
+    path: Path, runs: Runs, livers: Sequence[Liver], pages: Mapping[str, str], notes: Sequence[str]
+) -> None:
+    """`pages` gives each subject's page, relative to `path`."""
+    simulated = any(record.acquisition.simulated for _, records in runs for record in records)
+    write_page(path, "Liver cohort", _body(runs, livers, pages, notes), simulated)
+
+
+def _body(
+    runs: Runs, livers: Sequence[Liver], pages: Mapping[str, str], notes: Sequence[str]
+) -> Iterator[Html]:
+    exams = [visit.exam for liver in livers for visit in liver.stiffness]
+    scans = [v.record for liver in livers for v in liver.scans if v.record.status is Status.OK]
+    yield figures(
+        ("subjects", len(livers)),
+        ("stiffness exams", len(exams)),
+        ("reliable exams", sum(exam.summary.reliable for exam in exams)),
+        ("RF scans", len(scans)),
+        ("subjects with both", sum(bool(liver.stiffness and liver.scans) for liver in livers)),
+    )
+    yield from map(warning, [*notes, *(text for results, _ in runs for text in results.facts["notes"])])
+    distributions = {
+        "Median stiffness (kPa)": [exam.summary.median_kpa for exam in exams if exam.used],
+        "IQR/median": [exam.summary.iqr_over_median for exam in exams if len(exam.used) > 1],
+        "Fill-in (%)": [r.values.get("fill_in_percent") for exam in exams for r in exam.records],
+        "Attenuation (dB/cm/MHz)": [record.values["attenuation_db_cm_mhz"] for record in scans],
+        "Backscatter (dB)": [record.values["bsc_db"] for record in scans],
+        "Scatterer diameter (\N{MICRO SIGN}m)": [record.values["esd_um"] for record in scans],
+    }
+    yield tag("h2", "Distributions")
+    yield tag("div", *(_histogram(title, values) for title, values in distributions.items()), class_="beside")
+    if (
+        len(
+            {
+                (r.values["band_low_mhz"], r.values["band_high_mhz"])
+                for r in scans
+                if r.values["bsc_db"] is not None
+            }
+        )
+        > 1
+    ):
+        yield warning("The scans were analysed in different bands, so their backscatter does not compare.")
+    for results, records in runs:
+        yield tag("h2", "Stiffness" if results.kind == "swe" else "QUS", ": exclusions and methods")
+        yield figures(*status_counts(records))
+        yield _exclusions(records)
+        yield tag("p", methods_paragraph(results, records))
+    yield tag("h2", "Subjects")
+    yield note("The latest exam and scan of each.")
+    header = ("Subject", "Exams", "Stiffness", "Reliable", "RF scans", "Attenuation (dB/cm/MHz)", "BSC (dB)")
+    yield table(header, (_subject_row(liver, pages[liver.subject]) for liver in livers))
+
+
+def _histogram(title: str, values: Sequence[float | None]) -> Html:
+    known = [value for value in values if value is not None]
+
+    def draw(figure: Any) -> None:
+        axes = figure.subplots()
+        axes.hist(known, bins=min(max(len(known) // 4, 5), 30), color="#1a5fa8", edgecolor="white")
+        axes.set(xlabel=title, ylabel=f"Count (of {len(known)})")
+        axes.locator_params(axis="y", integer=True)
+
+    return chart(title, draw, (3.7, 2.3)) if known else Html()
+
+
+def _exclusions(records: Sequence[Record]) -> Html:
+    causes = Counter((r.status.value, _kind_of(r.reason)) for r in records if r.status is not Status.OK)
+    causes["ok", "No subject, so in no liver report."] = sum(
+        r.status is Status.OK and not r.subject for r in records
+    )
+    rows = [(count, status, reason) for (status, reason), count in causes.most_common() if count]
+    return table(("Count", "Status", "Reason"), rows) if rows else note("Nothing was left out.")
+
+
+def _kind_of(reason: str) -> str:
+    """The reason without what is particular to one file."""
+    if reason.startswith("A duplicate of"):
+        return "A duplicate."
+    return re.sub(r"^Fill-in is [\d.]+%,", "Fill-in is", reason)
+
+
+def _subject_row(liver: Liver, page: str) -> Sequence[object]:
+    summary = liver.stiffness[-1].exam.summary if liver.stiffness else None
+    usable = [visit.record.values for visit in liver.scans if visit.record.status is Status.OK]
+    values = usable[-1] if usable else {}
+    return (
+        tag("a", liver.subject, href=page),
+        len(liver.stiffness),
+        kpa(summary.median_kpa, summary.at_least) if summary else "",
+        ("yes" if summary.reliable else "no") if summary else "",
+        len(usable),
+        number(values.get("attenuation_db_cm_mhz"), 2),
+        number(values.get("bsc_db"), 1),
+    )
