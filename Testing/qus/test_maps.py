@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from benchmarks.qus_scans import certificate_of, simulated
+from benchmarks.qus_scans import certificate_of, scan_of, simulated
 from liverus.qus.display import ScanConverter
 from liverus.qus.maps import MAP_KINDS, block_maps, parametric_maps, raw_attenuation, save_maps
 from liverus.qus.measure import measure_scan
@@ -88,6 +88,21 @@ def test_maps_cover_exactly_the_measured_roi(area):
     assert shown.any()
     for name in ("attenuation_db_cm_mhz", "bsc_db", "nakagami_m"):
         assert np.array_equal(np.isfinite(parametric_maps(measurement)[name]), shown)
+
+
+def test_the_m_map_shows_sparse_scatterers_and_no_patches_in_speckle():
+    def m_map(scan):
+        return block_maps(measure_scan(scan, None, QusSettings((5, 30), (3, 6), RoiMode.ALL)).blocks)[
+            "nakagami_m"
+        ]
+
+    scans = [simulated(Tissue(), seed=seed) for seed in range(12)]
+    assert np.abs(np.array([m_map(scan) for scan in scans]) - 1).max() < 0.2
+    rf = scans[0].frame(0).rf.copy()
+    rf[80:176] = simulated(Scene(scatterers_per_mm2=20)).frame(0).rf[80:176]
+    spliced = m_map(scan_of([rf], scans[0].geometry))
+    assert spliced[12:17].mean() < 0.65
+    assert spliced[:4].mean() > 0.85
 
 
 def test_what_was_not_measured_has_no_map():

@@ -24,6 +24,8 @@ FORMAT_VERSION = 1
 SAVED_BITS = 12
 # A block's attenuation is a difference in depth, so its errors cancel between rows. Other quantities' do not.
 STRONG = 2.5
+# One bright speckle lowers m in every block that holds it, so even its logarithm has a long tail.
+STRONGEST = 3.5
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def block_maps(blocks: BlockGrid) -> dict[str, np.ndarray]:
     if blocks.bsc_curve_db is not None:
         maps["bsc_db"] = blocks.bsc_db
         maps["esd_um"], maps["eac_db"] = _scatterers(blocks.bsc_curve_db, blocks)
-    maps["nakagami_m"] = 1 / regularise(1 / blocks.nakagami_m, _weights(blocks), STRONG)
+    maps["nakagami_m"] = np.exp(regularise(np.log(blocks.nakagami_m), _weights(blocks), STRONGEST))
     return {name: values for name, values in maps.items() if np.isfinite(values).any()}
 
 
