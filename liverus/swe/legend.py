@@ -14,7 +14,7 @@ from liverus.swe.shapes import Rect
 _LARGEST_SIDE = 4096
 _SLACK = 2  # Pixels by which the labels may lie differently against the bar.
 _SAME_COLOURS = 16.0  # Mean levels.
-_SAME_INK = 0.33  # Of the text's brightness, over two neighbouring pixels.
+_SAME_INK = 0.36  # Of the text's brightness, over two neighbouring pixels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Legend:
 
     @cached_property
     def _ink(self) -> np.ndarray:
-        """From 0 to about 1. What is dim is left out: it is the edge of a stroke, or B-mode behind it."""
+        """The labels, from 0 to about 1."""
         level = self.pixels[..., 1].astype(np.float32)
         level[self._bar.slices] = 0
         return level / np.percentile(level[level > 0], 92) if level.any() else level
@@ -88,6 +88,6 @@ def _ink_difference(one: Legend, other: Legend) -> float:
     shifts = [(dy, dx) for dy in range(-_SLACK, _SLACK + 1) for dx in range(-_SLACK, _SLACK + 1)]
     second = max((np.roll(second, shift, (0, 1)) for shift in shifts), key=lambda ink: np.vdot(ink, first))
     # Only a stroke that one has and the other lacks counts, not what lies dimly behind or beside strokes.
-    difference = np.where(np.maximum(first, second) > 0.65, np.abs(first - second), 0)
+    difference = np.where(np.maximum(first, second) > 0.55, np.abs(first - second), 0)
     down, across = difference[1:] + difference[:-1], difference[:, 1:] + difference[:, :-1]
     return float(max(down.max(), across.max()) / 2)

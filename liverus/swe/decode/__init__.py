@@ -2,7 +2,6 @@
 
 from liverus.swe.decode.corrections import Corrections
 from liverus.swe.decode.decoded import Decoded, Layout
-from liverus.swe.decode.palette import COLORMAPS
 from liverus.swe.decode.pipeline import decode
 
-__all__ = ["COLORMAPS", "Corrections", "Decoded", "Layout", "decode"]
+__all__ = ["Corrections", "Decoded", "Layout", "decode"]

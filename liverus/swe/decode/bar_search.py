@@ -11,6 +11,7 @@ from liverus.swe.decode.overview import Overview
 from liverus.swe.shapes import Rect
 
 _VIVID = 45.0
+_GREEN = np.radians(130)
 SHORTEST_BAR = 24
 _LEAST_HUE_SPAN = np.radians(150)  # Red to green, as on reliability maps, is 120 degrees.
 
@@ -24,7 +25,7 @@ class Strip:
 
     @property
     def shows_stiffness(self) -> bool:
-        """A rainbow: one sweep through many hues. Doppler bars jump, turn back or go dark at zero flow."""
+        """A rainbow: one sweep through many hues. Doppler bars skip green, turn back or darken at zero."""
         chromas = chroma(self.colours)
         trim = max(chromas.size // 12, 2)
         if np.abs(chromas[trim:-trim]).min() < 0.6 * _VIVID:
@@ -32,7 +33,13 @@ class Strip:
         hues = np.unwrap(np.angle(chromas[np.abs(chromas) > 0.6 * _VIVID]))
         hues = hues[np.linspace(1, hues.size - 2, 24).astype(int)]
         span, turns = abs(hues[-1] - hues[0]), np.abs(np.diff(hues))
-        return bool(span > _LEAST_HUE_SPAN and turns.sum() < 1.35 * span and turns.max() < 0.3 * span)
+        through_green = (np.cos(hues - _GREEN) > 0.8).any()
+        return bool(
+            through_green
+            and span > _LEAST_HUE_SPAN
+            and turns.sum() < 1.35 * span
+            and turns.max() < 0.3 * span
+        )
 
 
 def is_upright(rect: Rect) -> bool:
@@ -87,7 +94,7 @@ def _strips_in(rgb: np.ndarray, rough: Rect, upright: bool, stride: int) -> list
     colour = lengthwise(rgb, wide, upright)
     amplitude = np.abs(chroma(colour))
     vividness = amplitude.mean(axis=0)
-    first, last = np.flatnonzero(vividness > 0.6 * vividness.max())[[0, -1]].tolist()
+    first, last = np.flatnonzero(vividness >= 0.6 * vividness.max())[[0, -1]].tolist()
     if not _has_straight_edges(amplitude, first, last):
         return []
     colour = colour[:, :, first : last + 1]
@@ -110,7 +117,7 @@ def _strips_in(rgb: np.ndarray, rough: Rect, upright: bool, stride: int) -> list
 
 
 def _has_straight_edges(amplitude: np.ndarray, first: int, last: int) -> bool:
-    """A streak of the map swells and narrows; a bar is vivid from `first` to `last` all along, and no farther."""
+    """A streak of the map swells and narrows; a bar is vivid from `first` to `last` all along."""
     middle = amplitude[:, (first + last) // 2, None]
     vivid = (amplitude > 0.5 * middle)[middle[:, 0] > _VIVID]
     if last - first < 2 or len(vivid) < 0.5 * len(amplitude):

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw
 
-from liverus.errors import LiverusError, Skipped
+from liverus.errors import LiverusError
 from liverus.swe.decode.colour import Tint
 from liverus.swe.decode.corrections import Point
-from liverus.swe.decode.outline import Outline, find_outline, line_reach
+from liverus.swe.decode.outline import Outline, line_reach
 from liverus.swe.decode.patches import Patch
 from liverus.swe.decode.sides import Side
+from liverus.swe.decode.tracing import find_outline
 from liverus.swe.decode.twin import Shift
 from liverus.swe.screen import Screen
 from liverus.swe.shapes import Rect
 
-MARGIN = 12  # Of tissue kept around the box.
-SMALLEST_BOX = 20
+_MARGIN = 12  # Of tissue kept around the box.
+_SMALLEST_BOX = 20
 NO_BOX = "The picture has no elastography box."
 
 
@@ -41,19 +42,19 @@ def box_from_polygon(corners: tuple[Point, ...], shape: tuple[int, ...]) -> Box:
     (x, y), (right, bottom) = (
         np.floor([np.min(corners, axis=0), np.max(corners, axis=0)]).astype(int).tolist()
     )
-    rect = Rect(x, y, right + 1 - x, bottom + 1 - y).grown(MARGIN).clipped(shape)
+    rect = Rect(x, y, right + 1 - x, bottom + 1 - y).grown(_MARGIN).clipped(shape)
     canvas = Image.new("1", (rect.width, rect.height))
     ImageDraw.Draw(canvas).polygon([(x - rect.x, y - rect.y) for x, y in corners], fill=1)
     inside = np.array(canvas, dtype=np.uint8).reshape(rect.shape) > 0
-    if min(Rect.around(inside).shape) < SMALLEST_BOX // 2:
+    if min(Rect.around(inside).shape) < _SMALLEST_BOX // 2:
         raise LiverusError("The corrected box is too small or lies outside the picture: correct it again.")
     return Box(rect, inside, np.zeros_like(inside), 1.0)
 
 
 def find_box(
     screen: Screen, patch: Patch, patches: list[Patch], tint: Tint, twin: Shift | None, slack: int
-) -> Box:
-    """`slack` is how far colour may reach beyond a patch's rectangle."""
+) -> Box | None:
+    """`slack` is how far colour may reach beyond a patch's rectangle. None for a mere speck."""
     rgb = screen.rgb
     outline = find_outline(rgb, patch.rect.grown(slack).clipped(rgb.shape), tint, twin)
     if outline is None or not outline.drawn:
@@ -62,14 +63,14 @@ def find_box(
             patch = whole
             outline = find_outline(rgb, patch.rect.grown(slack).clipped(rgb.shape), tint, twin)
     if outline is None:
-        raise Skipped(NO_BOX)
+        return None
     certainty = min(1.0 if side.drawn else side.contact for side in outline.sides)
     if not outline.drawn and (region := _box_region(screen.regions, patch.rect, slack)):
         outline, certainty = _stretched(outline, region, patch.rect), 1.0
-    rect = outline.bounds(patch.rect).grown(MARGIN).clipped(rgb.shape)
+    rect = outline.bounds(patch.rect).grown(_MARGIN).clipped(rgb.shape)
     inside, line = outline.masks(rect, line_reach(rgb.shape) / 2 + 0.5)
-    if min(Rect.around(inside).shape) < SMALLEST_BOX:
-        raise Skipped(NO_BOX)
+    if min(Rect.around(inside).shape) < _SMALLEST_BOX:
+        return None
     return Box(rect, inside, line, certainty)
 
 

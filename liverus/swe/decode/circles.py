@@ -109,8 +109,11 @@ def _goes_round(centre: complex, radius: float, lines: np.ndarray, inside: np.nd
         for offset in (0, -4, 4)
     )
     clutter = max(within.mean(), beyond.mean())
+    # Noisy colour is full of specks, through which some small circle can always be drawn.
+    small = radius < 2 * _SMALLEST_RADIUS
     if on.mean() > 0.8:
-        return bool(clutter < 0.35)
-    # Noisy colour is full of specks, through which some small dotted circle can always be drawn.
-    arcs_missed = np.mean(~on.any(axis=1))
+        return bool(clutter < (0.15 if small else 0.35))
+    if small:
+        return False
+    arcs_missed = np.mean(np.count_nonzero(on, axis=1) == 0)
     return bool(arcs_missed <= (0.15 if arcs >= 16 else 0) and on.mean() > max(0.2, 8 * clutter))

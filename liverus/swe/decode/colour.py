@@ -56,8 +56,9 @@ class Tint:
         return self.table.take(level.astype(np.intp), mode="clip")
 
     def colourfulness(self, colour: np.ndarray) -> np.ndarray:
-        """How far each colour is from plain B-mode of its brightness."""
-        return np.abs(chroma(colour) - self.at(luma(colour)))
+        """How far each colour is from plain B-mode of its brightness, and from the grey of print."""
+        chromas = chroma(colour)
+        return np.minimum(np.abs(chromas - self.at(luma(colour))), np.abs(chromas))
 
 
 def find_tint(colour: np.ndarray) -> Tint:

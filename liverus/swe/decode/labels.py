@@ -39,8 +39,10 @@ def read_legend(rgb: np.ndarray, bar: Bar) -> Legend:
         # Text is the brightest of the thin things, which tells it from speckle behind it.
         thin = ink[near] >= 0.6 * ink[near].max()
         white, ground = np.percentile(level[near][thin], 75), np.median(level[near])
-        strokes = (level > ground + 0.5 * (white - ground)) & (ink > 0.35 * (white - ground))
-        faint = ink > 0.2 * (white - ground)
+        # On a clean background, labels may be far dimmer than other print nearby.
+        contrast = min(white - ground, max(2.2 * _FAINTEST_TEXT, 9 * np.percentile(ink[near], 75)))
+        strokes = (level > ground + 0.5 * contrast) & (ink > 0.35 * contrast)
+        faint = ink > 0.2 * contrast
     kept = np.zeros(ink.shape, bool)
     for label in _labels(_lines_of_text(strokes), bars, is_upright(own)):
         # A little wider, for signs and for glyphs that compression has broken up.
@@ -115,13 +117,12 @@ def _labels(lines: list[Rect], bar: Rect, upright: bool) -> list[Rect]:
     )
     labels = []
     for end in ends:
-        near = [
-            line
-            for line in lines
-            if _gaps(line, end)[0] <= _FARTHEST * line.height and _gaps(line, end)[1] <= 1.7 * line.height
-        ]
-        labels += sorted(near, key=lambda line: (np.hypot(*_gaps(line, end)), line.y, line.x))[:1]
-        labels += [line for line in near if line.width <= _LONGEST_UNIT * line.height]
+        level = [line for line in lines if _gaps(line, end)[1] <= 1.7 * line.height]
+        nearest = sorted(level, key=lambda line: (np.hypot(*_gaps(line, end)), line.y, line.x))[:1]
+        for line in level:
+            unit = line.width <= _LONGEST_UNIT * line.height
+            if _gaps(line, end)[0] <= _FARTHEST * line.height * (unit + (line in nearest)):
+                labels += [line] if unit or line in nearest else []
     short = [line for line in lines if line.width <= _LONGEST_UNIT * line.height]
     beside = [line for line in short if max(_gaps(line, bar)) <= 1.5 * line.height]
     # Tick labels stand on one side. What is on the other belongs to something else, such as the depth ruler.

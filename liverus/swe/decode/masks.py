@@ -30,6 +30,12 @@ def without_thin(values: np.ndarray, reach: int) -> np.ndarray:
     return grow(shrink(values, reach), reach)
 
 
+def solid(mask: np.ndarray, reach: int) -> np.ndarray:
+    """The mask without lines and print, but with areas that are only peppered with holes."""
+    dense = local_sum(mask.astype(np.uint8), reach + 1) > 0.55 * (2 * reach + 3) ** 2
+    return without_thin(mask, reach) | (mask & grow(shrink(dense, 1), 2))
+
+
 def local_sum(values: np.ndarray, reach: int) -> np.ndarray:
     return _square(values, reach, np.add)
 

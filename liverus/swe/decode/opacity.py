@@ -5,7 +5,7 @@ which the bar colour is dark shows (1 - a) x B-mode, to be compared with the twi
 `surroundings`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ OPAQUE = 0.975  # Clipped JPEG noise keeps an opaque overlay from reading as 1.
 _LEAST_FALL = 3e-4  # Opacity for each level of B-mode; less is noise.
 _STEEPEST_FALL = 2e-3
 _FEWEST = 25
+_JPEG_STEP = 0.013
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def bmode_under(level: np.ndarray, bar_level: np.ndarray, opacity: Opacity) -> n
     return (2 * rest / np.maximum(root, 0.1)).clip(0, 255)
 
 
-def fit_opacity(overlay: Overlay, clean: np.ndarray, may_fall: bool, hue_margin: float) -> Opacity | None:
+def fit_opacity(overlay: Overlay, clean: np.ndarray, may_fall: bool) -> Opacity | None:
     """None if neither hue nor twin tells. `clean` marks colour well away from holes, marks and the edge."""
     palette, indices = overlay.palette, spread(clean, _SAMPLES)
     around = _neighbourhoods(overlay.colour, indices)
@@ -62,7 +63,7 @@ def fit_opacity(overlay: Overlay, clean: np.ndarray, may_fall: bool, hue_margin:
     opacity, bmode = Opacity(0.6), shown.min(axis=0) if under is None else luma(under)
     for _ in range(3 if under is None else 2):
         chromas = chroma(shown) - (1 - opacity.over(bmode)) * overlay.tint.at(bmode)
-        entries, amplitudes = palette.by_hue(chromas, hue_margin)
+        entries, amplitudes = palette.by_hue(chromas)
         clues = [(bmode, np.abs(chromas) / amplitudes, amplitudes)]
         if under is not None:
             channel = palette.darkest_channels[entries]
@@ -79,7 +80,14 @@ def fit_opacity(overlay: Overlay, clean: np.ndarray, may_fall: bool, hue_margin:
         if under is None:
             positions, _ = palette.locate(chromas / opacity.over(bmode))
             bmode = bmode_under(luma(shown), palette.luma_at(positions), opacity)
-    return Opacity(1.0) if opacity.value > OPAQUE else opacity
+    if opacity.value > OPAQUE:
+        return Opacity(1.0)
+    # In one hue, a single step of JPEG's chroma moves the estimate this far, and the value five times as far.
+    setting = nearest_setting(opacity.value)
+    one_hue = np.isnan(amplitudes).mean() > 0.8
+    if overlay.lossy and one_hue and not opacity.fall and abs(opacity.value - setting) < _JPEG_STEP:
+        return replace(opacity, value=setting)
+    return opacity
 
 
 def _neighbourhoods(colour: np.ndarray, indices: np.ndarray) -> np.ndarray:

@@ -17,8 +17,11 @@ class Overlay:
     twin: np.ndarray | None
     palette: Palette
     tint: Tint
+    lossy: bool
     tone_undone: bool = False
 
     def before_tone(self, palette: Palette) -> "Overlay":
         twin = None if self.twin is None else undo_tone(self.twin)
-        return Overlay(undo_tone(self.colour), twin, palette, undo_tone_of_tint(self.tint), tone_undone=True)
+        return Overlay(
+            undo_tone(self.colour), twin, palette, undo_tone_of_tint(self.tint), self.lossy, tone_undone=True
+        )

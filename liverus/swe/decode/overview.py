@@ -12,7 +12,7 @@ _LONGEST_SIDE = 380
 
 @dataclass(frozen=True, eq=False)
 class Overview:
-    """Every `stride`-th pixel. `chroma` is less the B-mode's tint, and `amplitude` is its magnitude."""
+    """Every `stride`-th pixel. `chroma` is less the B-mode's tint, and `amplitude` is the colourfulness."""
 
     stride: int
     luma: np.ndarray
@@ -36,5 +36,6 @@ def look_over(rgb: np.ndarray) -> Overview:
     stride = max(round(max(rgb.shape[:2]) / _LONGEST_SIDE), 1)
     colour = planes(rgb[::stride, ::stride])
     tint, level = find_tint(colour[:, :, ::2]), luma(colour)
-    chromas = chroma(colour) - tint.at(level)
-    return Overview(stride, level, chromas, np.abs(chromas), tint)
+    shown = chroma(colour)
+    chromas = shown - tint.at(level)
+    return Overview(stride, level, chromas, np.minimum(np.abs(chromas), np.abs(shown)), tint)

@@ -12,7 +12,7 @@ ENTRIES = 129
 POSITIONS = np.linspace(0, 1, ENTRIES)
 _CELL = 5.0  # Levels of chroma to a cell of the look-up table.
 _HALF_TABLE = 52
-SAFE_HUE_MARGIN = 9.0  # Degrees: more than noise turns a hue.
+_SAFE_HUE_MARGIN = 9.0  # Degrees: more than noise turns a hue.
 
 # For red, green and blue: positions, and the values there.
 _KNOTS = {
@@ -86,7 +86,7 @@ class Palette:
 
     @cached_property
     def _by_hue(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each degree: the nearest entry, the amplitude, and the degrees to the nearest one-hue part."""
+        """For each degree: the nearest entry, the amplitude, and how far the nearest one-hue part is."""
         hues, amplitudes = np.angle(self.chromas), np.abs(self.chromas)
         degrees = np.radians(np.arange(-180, 181))
         apart = np.abs((degrees[:, None] - hues + np.pi) % (2 * np.pi) - np.pi)
@@ -107,7 +107,7 @@ class Palette:
     def luma_at(self, positions: np.ndarray) -> np.ndarray:
         return luma(self.colours).astype(np.float32).take((positions * (ENTRIES - 1) + 0.5).astype(np.intp))
 
-    def by_hue(self, chromas: np.ndarray, margin: float = SAFE_HUE_MARGIN) -> tuple[np.ndarray, np.ndarray]:
+    def by_hue(self, chromas: np.ndarray, margin: float = _SAFE_HUE_MARGIN) -> tuple[np.ndarray, np.ndarray]:
         """The entry nearest in hue, and the bar's amplitude there: NaN if that hue does not settle it."""
         entries, amplitudes, clearance = self._by_hue
         degree = np.rint(np.degrees(np.angle(chromas)) + 180).astype(np.intp)

@@ -14,18 +14,19 @@ _SAME_HUE = np.radians(12)
 _RIVAL = 0.3  # A patch with this share of the largest one's colour may be a panel too.
 
 
-def share_on(patch: Patch, bar_chromas: np.ndarray) -> float:
+def _share_on(patch: Patch, bar_chromas: np.ndarray) -> float:
     """The share of the patch whose hues occur on a bar."""
     hues = np.angle(bar_chromas[np.abs(bar_chromas) > 25])
     sample = np.angle(patch.chromas[:: patch.chromas.size // 300 + 1])
     return float(np.mean((np.cos(sample[:, None] - hues) > np.cos(_SAME_HUE)).any(axis=1)))
 
 
-def looks_like_flow(patch: Patch) -> bool:
-    """Vivid, ragged and without green, through which a rainbow must pass between its blue and its red."""
+def could_be_flow(patch: Patch, opaque: bool) -> bool:
+    """Flow is opaque, and never green, which a rainbow must pass between its blue and its red."""
     hues = np.degrees(np.angle(patch.chromas))
     green, warm = np.mean((hues > 75) & (hues < 165)), np.mean((hues > -30) & (hues <= 75))
-    return bool(green < 0.02 and warm > 0.1)
+    blue = np.mean(hues < -100)
+    return bool(green < 0.02 and (opaque or min(warm, blue) > 0.15))
 
 
 def other_bars(strips: list[Strip], bar: Rect | None) -> list[Strip]:
@@ -70,18 +71,16 @@ def check_panel(patch: Patch, twin: Shift | None, bar: Rect | None, others: list
         raise Rejected("Only the reliability map has colour: the stiffness box is empty.")
 
 
-def second_elastogram(patch: Patch, patches: list[Patch], box: Rect, others: list[Strip]) -> bool:
-    """Whether a patch of like size lies outside the box, with no other bar to explain it."""
+def has_rival(patch: Patch, patches: list[Patch], box: Rect) -> bool:
+    """Whether a patch of like size lies outside the box."""
     return any(
-        other.chromas.size >= _RIVAL * patch.chromas.size
-        and not other.rect.intersection(box).area
-        and not _fits_any(other, others)
+        other.chromas.size >= _RIVAL * patch.chromas.size and not other.rect.intersection(box).area
         for other in patches
     )
 
 
 def _fits_any(patch: Patch, strips: list[Strip]) -> bool:
-    return bool(strips) and share_on(patch, chroma(np.hstack([strip.colours for strip in strips]))) > 0.8
+    return bool(strips) and _share_on(patch, chroma(np.hstack([strip.colours for strip in strips]))) > 0.8
 
 
 def _centre(rect: Rect) -> complex:

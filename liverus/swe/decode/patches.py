@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from liverus.swe.decode.colour import FAINTEST_COLOUR
-from liverus.swe.decode.masks import without_thin
+from liverus.swe.decode.masks import solid
 from liverus.swe.decode.overview import Overview
 from liverus.swe.shapes import Rect
 
@@ -36,9 +36,9 @@ def find_patches(overview: Overview, bars: list[Rect]) -> list[Patch]:
     coloured = overview.amplitude > FAINTEST_COLOUR
     for bar in bars:
         coloured[overview.cells(bar.grown(2 * overview.stride + 2))] = False
-    solid = without_thin(coloured, 1 if overview.stride > 1 else 2)
-    labels, count = ndimage.label(solid)
-    sizes = np.bincount(labels[solid], minlength=count + 1)
+    areas = solid(coloured, 1 if overview.stride > 1 else 2)
+    labels, count = ndimage.label(areas)
+    sizes = np.bincount(labels[areas], minlength=count + 1)
     places = ndimage.find_objects(labels)
     pieces = []
     for label in np.argsort(-sizes, kind="stable")[:_MOST_PIECES]:
@@ -48,7 +48,7 @@ def find_patches(overview: Overview, bars: list[Rect]) -> list[Patch]:
         cells = labels[place] == label
         if _lies_on_tissue(overview, place, cells):
             pieces.append(Patch(overview.to_screen(*place), overview.chroma[place][cells]))
-    gap = round(_JOINING_GAP * max(solid.shape) * overview.stride)
+    gap = round(_JOINING_GAP * max(areas.shape) * overview.stride)
     patches = []
     while pieces:
         patch = pieces.pop(0)
@@ -65,7 +65,7 @@ def _is_part(piece: Patch, patch: Patch) -> bool:
 
 
 def _lies_on_tissue(overview: Overview, place: tuple[slice, slice], cells: np.ndarray) -> bool:
-    """Banners, buttons and logos have speckle on one side at most, and hardly any of their own."""
+    """Banners, buttons and logos have speckle on one side at most."""
     rows, columns = place
     sides = [
         (slice(max(rows.start - 7, 0), max(rows.start - 1, 0)), columns),
@@ -78,11 +78,12 @@ def _lies_on_tissue(overview: Overview, place: tuple[slice, slice], cells: np.nd
         level, grey = overview.luma[side], overview.amplitude[side] < FAINTEST_COLOUR
         if min(level.shape) > 1:
             step = np.abs(level[1:, 1:] - level[:-1, :-1])
-            speckled += np.mean((step > 0.5) & (step < 70) & grey[1:, 1:]) > 0.45
+            speckled += np.mean((step > 0.5) & (step < 70) & (grey & (level > 4))[1:, 1:]) > 0.45
     if speckled >= 2:
         return True
-    inner = cells[1:, 1:] & cells[:-1, :-1]
-    level, chromas = overview.luma[place], overview.chroma[place]
-    varied = np.abs(level[1:, 1:] - level[:-1, :-1])[inner] > 1.5
-    large = min(cells.shape) > 0.1 * min(overview.luma.shape) and cells.mean() > 0.4
-    return bool(large and varied.mean() > 0.5 and np.abs(chromas[cells] - chromas[cells].mean()).mean() > 3)
+    # A box may also lie on black, or fill a cropped picture. Unlike a banner it is then compact and varied.
+    chromas = overview.chroma[place][cells]
+    large = (
+        min(cells.shape) > max(0.1 * min(overview.luma.shape), max(cells.shape) / 4) and cells.mean() > 0.4
+    )
+    return bool(large and np.abs(chromas - chromas.mean()).mean() > 3)

@@ -49,18 +49,14 @@ class Lines:
         height, width = self.picture.shape[:2]
         pixels = self.picture[(rows + down).clip(0, height - 1), (columns + right).clip(0, width - 1)]
         colour = np.moveaxis(pixels, -1, 0).astype(np.int16, order="C")
-        # JPEG leaves a coloured line little brighter than tissue, and wider, but speckle has no colour at all.
+        # JPEG leaves a coloured line wider and little brighter than tissue, but speckle has no colour.
         vivid = colour.max(axis=0) - colour.min(axis=0)
-        ridges = [
-            (
-                plane[..., far:-far]
-                - np.maximum(plane[..., far - by :][..., :count], plane[..., far + by :][..., :count])
-            )
-            .reshape(-1, along.size, count)
-            .max(axis=0)
-            for plane, by in ((colour, near), (vivid, far))
-        ]
-        return np.maximum(ridges[0], (ridges[1] - _COLOUR_NOISE) * (self.speckle / 8))
+
+        def ridge(plane: np.ndarray, by: int) -> np.ndarray:
+            before, here, after = (plane[..., far + shift :][..., :count] for shift in (-by, 0, by))
+            return (here - np.maximum(before, after)).reshape(-1, along.size, count).max(axis=0)
+
+        return np.maximum(ridge(colour, near), (ridge(vivid, far) - _COLOUR_NOISE) * (self.speckle / 8))
 
     def clarity(self, strength: np.ndarray) -> np.ndarray:
         """0 for ordinary speckle, rising to 1 for what speckle seldom reaches."""

@@ -27,7 +27,7 @@ def opacity_from_surroundings(rgb: np.ndarray, overlay: Overlay, clean: np.ndarr
     clean, inside = np.pad(clean, _BAND), np.pad(box.inside, _BAND)
     level = colour.min(axis=0)
     chromas = (chroma(colour) - overlay.tint.at(level))[clean]
-    entries, amplitudes = palette.by_hue(chromas)
+    entries, amplitudes = palette.by_hue(chromas, margin=2.5)
     entry = np.bincount(entries).argmax()
     channel = palette.darkest_channels[entry]
     same_hue = clean.copy()
@@ -42,14 +42,14 @@ def opacity_from_surroundings(rgb: np.ndarray, overlay: Overlay, clean: np.ndarr
         value = min(
             max(1 - share, float(np.percentile(np.abs(chromas), 80) / np.abs(palette.chromas).max())), 1
         )
-        # A speck of another hue is too little to go by alone, but exact if the tissue bears it out.
+        # A trace of another hue is too little to go by alone, but exact if the tissue bears it out.
         specks = (np.abs(chromas) / amplitudes)[~np.isnan(amplitudes)]
         if specks.size >= 20:
             low, middle, high = np.percentile(specks, [25, 50, 75]).tolist()
-            if high - low < 0.01 and abs(middle - value) < 0.03:
+            if high - low < 0.01 and abs(middle - value) < min(0.03, 3 * error + 0.01):
                 return Opacity(1.0 if middle > OPAQUE else middle)
         if value > LOWEST_OPACITY and error < _WORST_ERROR * value:
-            if abs(value - nearest_setting(value)) < min(2.5 * error + 0.003, 0.015) or value > OPAQUE:
+            if abs(value - nearest_setting(value)) < 2.5 * error + 0.005 or value > OPAQUE:
                 value = nearest_setting(value)
             return Opacity(value, from_surroundings=value < 1)
     raise Rejected(
@@ -70,7 +70,7 @@ def _blocks(plane: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def _step(dimmed: np.ndarray, bare: np.ndarray) -> tuple[float, float]:
-    """The share of B-mode that shows under colour, and its standard error: a robust fit of a smooth surface."""
+    """The share of B-mode that shows under colour and its standard error, by fitting a smooth surface."""
     x, y, level, weight = np.vstack([dimmed, bare]).T
     under = np.arange(level.size) < len(dimmed)
     share = float(np.median(level[under]) / max(np.median(level[~under]), 1))

@@ -103,4 +103,4 @@ def _peak(values: np.ndarray, index: int) -> float:
         return float(index)
     before, at, after = values[index - 1 : index + 2].tolist()
     fraction = (after - before) / (2 * max(2 * at - before - after, 1e-6))
-    return index + (fraction if abs(fraction) > 0.1 else 0.0)
+    return index + (fraction if abs(fraction) > 0.15 else 0.0)

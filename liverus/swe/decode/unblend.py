@@ -24,13 +24,13 @@ class Unblended:
     misfit: float
 
 
-def unblend(overlay: Overlay, usable: np.ndarray, opacity: Opacity, lossy: bool) -> Unblended:
+def unblend(overlay: Overlay, usable: np.ndarray, opacity: Opacity) -> Unblended:
     """`usable` is the box less its annotations.
 
     Only chroma is matched to the bar, so the twin's speckle need not line up exactly. B-mode enters through
     its tint and through the opacity.
     """
-    twin, palette, tint = overlay.twin, overlay.palette, overlay.tint
+    twin, palette, tint, lossy = overlay.twin, overlay.palette, overlay.tint, overlay.lossy
     shown, level = chroma(overlay.colour), luma(overlay.colour)
     bmode = None if twin is None else luma(twin)
     if bmode is None and opacity.value < 0.9:

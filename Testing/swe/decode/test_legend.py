@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from support.painted_screens import paint, through_jpeg
+
+from liverus.errors import LiverusError
+from liverus.swe.decode import decode
+from liverus.swe.legend import Legend
+from liverus.swe.screen import Screen
+
+
+def legend(top="60 kPa", bottom="0", **style):
+    return decode(paint(labels=(top, bottom), twin="none", **style).screen).legend
+
+
+@pytest.mark.parametrize("style", [{"font": 9}, {"font": 15, "jpeg": 60}, {"bar": "level", "jpeg": 75}])
+def test_other_print_is_another_legend(style):
+    first = legend(**style)
+    for labels in (("40 kPa",), ("80 kPa",), ("600 kPa",), ("60 m/s",), ("6.0 kPa",), ("60 kPa", "5")):
+        assert not first.matches(legend(*labels, **style)), labels
+
+
+def test_other_colours_are_another_legend():
+    assert not legend().matches(legend(colormap="spectrum"))
+
+
+@pytest.mark.parametrize("quality", [95, 75, 60])
+def test_noise_and_a_shift_leave_it_the_same(quality):
+    shifted = np.roll(paint(labels=("60 kPa", "0"), twin="none", seed=4).screen.rgb, (1, -3), (0, 1))
+    other = decode(Screen(through_jpeg(shifted, quality), lossy=True)).legend
+    assert legend().matches(other)
+    assert other.matches(legend())
+
+
+def on_tissue(top, seed):
+    painted = paint(labels=(top, "0"), twin="none", seed=seed).screen.rgb
+    rgb = painted.copy()
+    behind = painted[160:360, 110:210] * 0.8
+    rgb[40:240, 515:615] = np.where(
+        painted[40:240, 515:615].max(2, keepdims=True) > 90, rgb[40:240, 515:615], behind
+    )
+    return decode(Screen(rgb)).legend
+
+
+def test_bmode_behind_it_does_not_count():
+    assert all(on_tissue("60 kPa", 0).matches(on_tissue("60 kPa", seed)) for seed in (1, 2, 3))
+    assert not on_tissue("60 kPa", 0).matches(on_tissue("80 kPa", 1))
+
+
+@pytest.mark.parametrize("header", ["", "LI", "A VERY LONG NAME OF A PATIENT 1950-01-01"])
+def test_header_and_read_out_never_enter(header):
+    assert legend(header=header, readout="Mean 23.4 kPa").id == legend().id
+
+
+def test_it_survives_being_stored():
+    first = legend()
+    assert Legend.from_png(first.to_png()).id == first.id
+    with pytest.raises(LiverusError, match="damaged"):
+        Legend.from_png(first.to_png()[:60])

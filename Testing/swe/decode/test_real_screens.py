@@ -1,0 +1,105 @@
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+from support.painted_screens import colours, through_jpeg
+
+from liverus.errors import Skipped
+from liverus.swe.decode import decode
+from liverus.swe.readers import read_screens
+from liverus.swe.screen import Screen
+
+WHOLE_SCREENS = ["samsung-liver.jpg", "siemens-muscle.png", "supersonic-mach30-muscle.png"]
+CHANGES = {
+    "mirrored": lambda rgb: rgb[:, ::-1],
+    "padded": lambda rgb: np.pad(rgb, ((101, 50), (233, 2), (0, 0))),
+    "compressed": lambda rgb: through_jpeg(rgb, 75),
+    "shrunk": lambda rgb: np.array(
+        Image.fromarray(rgb).resize((rgb.shape[1] * 3 // 4, rgb.shape[0] * 3 // 4))
+    ),
+}
+
+
+@pytest.fixture
+def screen(real_data):
+    return lambda name: next(iter(read_screens(real_data / "swe" / name)))
+
+
+def test_supersonic_livers_agree_with_the_reports(real_data, screen):
+    rows = csv.DictReader((real_data / "swe/supersonic-liver.csv").read_text("utf-8").splitlines())
+    errors = []
+    for row in rows:
+        decoded = decode(screen(f"supersonic-liver/{row['file']}"), "jet")
+        errors.append(40 * np.nanmedian(decoded.position) - float(row["reported_kpa"]))
+        assert decoded.layout.twin == pytest.approx((0, 337.5), abs=0.2)
+        assert decoded.opacity == pytest.approx(0.5, abs=0.005)
+        number = int(row["file"][5:7])
+        assert len(decoded.circles) == (number in {5, 13, 17, 18, 20, 21, 22, 24, 25})  # Model-labelled.
+        assert (decoded.saturated.sum() > 0.5 * decoded.box.sum()) == (number == 26)
+    assert abs(np.median(errors)) < 0.3
+    assert np.median(np.abs(errors)) < 0.6
+
+
+def test_samsung_gives_the_printed_values(screen):
+    decoded = decode(screen("samsung-liver.jpg"))
+    (circle,) = (c for c in decoded.circles if abs(complex(c.x - 933, c.y - 450)) < 1)
+    kpa = 40 * decoded.position[circle.mask(decoded.rect)]
+    assert np.nanmean(kpa) == pytest.approx(10.66, rel=0.1)
+    assert np.nanmax(kpa) == pytest.approx(16.25, rel=0.1)
+
+
+def test_siemens_has_no_twin_and_saturates_below(screen):
+    decoded = decode(screen("siemens-muscle.png"))
+    upper, lower = np.array_split(decoded.saturated, 2)
+    assert decoded.layout.twin is None
+    assert upper.mean() < 0.01 < 0.1 < lower.mean()
+
+
+def test_mach30_is_opaque_full_and_soft(screen):
+    decoded = decode(screen("supersonic-mach30-muscle.png"))
+    assert decoded.opacity == 1
+    assert np.isfinite(decoded.position[decoded.box & ~decoded.annotations]).mean() > 0.95
+    assert np.nanpercentile(decoded.position, 99) < 0.13
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize(
+    "name", [*WHOLE_SCREENS[:2], *(f"supersonic-liver/liver{n}.png" for n in ("04", 23, 25))]
+)
+def test_a_changed_picture_gives_the_same_value(screen, name, change):
+    first = decode(screen(name), "jet")
+    second = decode(Screen(CHANGES[change](screen(name).rgb), lossy=True), "jet")
+    assert np.nanmedian(second.position) == pytest.approx(np.nanmedian(first.position), rel=0.03)
+
+
+def test_real_legends_match_only_themselves(screen):
+    legends = [decode(screen(name)).legend for name in WHOLE_SCREENS]
+    for index, name in enumerate(WHOLE_SCREENS):
+        again = decode(Screen(through_jpeg(screen(name).rgb, 75), lossy=True)).legend
+        assert [again.matches(legend) for legend in legends] == [other == index for other in range(3)]
+
+
+@pytest.mark.parametrize("colormap", [None, "jet"])
+def test_bmode_and_doppler_are_skipped(real_data, colormap):
+    paths = sorted((real_data / "swe/not-swe").iterdir())
+    assert paths
+    for path in paths:
+        with pytest.raises(Skipped):
+            decode(next(iter(read_screens(path))), colormap)
+
+
+def test_an_enlarged_menu_icon_is_no_elastogram(screen):
+    picture = Image.fromarray(screen("not-swe/examples_ybr_color.dcm").rgb)
+    with pytest.raises(Skipped):
+        decode(Screen(np.array(picture.resize((512, 384), Image.Resampling.BILINEAR))), "jet")
+
+
+@pytest.mark.parametrize("number", ["01", "07", "13"])
+def test_the_tone_curve_is_recognised_beside_a_bar_that_lacks_it(screen, number):
+    cropped = screen(f"supersonic-liver/liver{number}.png")
+    whole = np.pad(cropped.rgb, ((0, 0), (0, 80), (0, 0)))
+    whole[40:190, -50:-38] = colours("jet", np.linspace(1, 0, 150)).round()[:, None]
+    np.testing.assert_allclose(
+        np.nanmedian(decode(Screen(whole)).position), np.nanmedian(decode(cropped, "jet").position), rtol=0.01
+    )

@@ -1,0 +1,166 @@
+"""Tracing the outline, from the colour outwards."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from liverus.swe.decode.colour import FAINTEST_COLOUR, Tint, planes
+from liverus.swe.decode.masks import grow, solid, spread
+from liverus.swe.decode.outline import Outline, line_reach
+from liverus.swe.decode.sides import DRAWN, SAMPLES, Lines, Side, fit_side
+from liverus.swe.decode.twin import Shift
+from liverus.swe.shapes import Rect
+
+_STEEPEST = 0.85  # A side's slope: 40 degrees from the vertical.
+_BENDS = np.array([1, 0, 0.9, 1.1, 0.8, 1.25, 0.65, 1.5, 0.5])  # 1 is at right angles to both sides.
+_NEAR = 6
+_TOUCHED = 0.1
+_SMOOTHEST = 8.0
+
+
+def find_outline(rgb: np.ndarray, patch: Rect, tint: Tint, twin: Shift | None) -> Outline | None:
+    """`patch` holds the colour. None if there is too little of it to start from."""
+    amplitude = tint.colourfulness(planes(rgb, patch))
+    areas = solid(amplitude > np.maximum(FAINTEST_COLOUR, 0.4 * grow(amplitude, 2)), 1)
+    colour = Rect.around(areas).shifted(patch.x, patch.y)
+    if min(colour.shape) < 8:
+        return None
+    dx, dy = (round(twin[0]), round(twin[1])) if twin else (0, 0)
+    reach = line_reach(rgb.shape)
+    across, down = _speckle(rgb, patch, reach)
+    search = _Search(
+        Lines(rgb, (dy, dx) if twin else None, reach, across),
+        Lines(rgb.swapaxes(0, 1), (dx, dy) if twin else None, reach, down),
+        areas,
+        patch,
+    )
+    near = search.fit(colour.y, colour.bottom, [_NEAR] * 4)
+    overrun = search.overrun(near)
+    # Poor fill leaves the drawn line far from the colour. The twin's own line is farther still.
+    far = [max(*patch.shape, max(rgb.shape[:2]) // 4)] * 2
+    if twin:
+        axis = int(abs(dy) > abs(dx))
+        far[axis] = min(far[axis], max((abs((dx, dy)[axis]) - patch.shape[1 - axis]) * 2 // 3, _NEAR))
+    reaches = [
+        _NEAR if side.drawn and side.contact > _TOUCHED and not overrun[index] else far[index // 2]
+        for index, side in enumerate(near.sides)
+    ]
+    while max(reaches) > _NEAR:
+        wide = search.fit(colour.y, colour.bottom, reaches)
+        ends = wide.corners(patch)[..., 1]
+        top, bottom = min(int(ends[:, 0].max()), colour.y), max(int(ends[:, 1].min()), colour.bottom)
+        if wide.left.drawn and wide.right.drawn and bottom - top > 1.15 * colour.height:
+            wide = search.fit(top, bottom, reaches)
+        loose = [index for index in search.loose(wide) if reaches[index] > _NEAR]
+        if not loose:
+            near, overrun = wide, search.overrun(wide)
+            break
+        reaches[loose[0]] = _NEAR
+    # A side that the lines beside it run past is not the box's, and the true one was not found.
+    return Outline(
+        *(Side(s.curve, False, 0) if past == 2 else s for s, past in zip(near.sides, overrun, strict=True))
+    )
+
+
+def _speckle(rgb: np.ndarray, patch: Rect, reach: int) -> tuple[float, float]:
+    """The SD of differences across and down in the tissue around the patch."""
+    area = patch.grown(24).clipped(rgb.shape)
+    green = rgb[area.slices][..., 1]
+    outside = green > 3
+    outside[patch.shifted(-area.x, -area.y).slices] = False
+    rows, columns = np.unravel_index(spread(outside[:-reach, :-reach], 600), np.subtract(green.shape, reach))
+    here = green[rows, columns].astype(float)
+    steps = np.abs([green[rows, columns + reach] - here, green[rows + reach, columns] - here])
+    across, down = (
+        np.sort(steps)[:, rows.size * 68 // 100].clip(_SMOOTHEST) if rows.size else (_SMOOTHEST,) * 2
+    )
+    return float(across), float(down)
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    upright: Lines
+    level: Lines
+    areas: np.ndarray
+    patch: Rect
+
+    def fit(self, top: int, bottom: int, reaches: list[int]) -> Outline:
+        """The sides between two rows, then the ends between the sides, each within its reach."""
+        rows = _samples(top, bottom - 1)
+        count = min(int(_STEEPEST * (bottom - top) / 2), 90)
+        slopes = np.linspace(-_STEEPEST, _STEEPEST, 2 * count + 1)
+        slopes = slopes[np.abs(slopes).argsort(kind="stable")]
+        curves = np.column_stack([slopes, -slopes * rows.mean()])
+        left, right = (
+            fit_side(self.upright, rows, self._edge(rows, outward, True), curves, outward, reach)
+            for outward, reach in zip((-1, 1), reaches, strict=False)
+        )
+        ends = self._end(left, right, top, -1, reaches[2]), self._end(left, right, bottom, 1, reaches[3])
+        return Outline(left, right, *ends)
+
+    def _end(self, left: Side, right: Side, row: int, outward: int, reach: int) -> Side:
+        start = float(left.at(row))
+        width = max(float(right.at(row)) - start, 8)
+        middle, columns = start + width / 2, _samples(start, start + width)
+        tilt, bend = -(left.curve[0] + right.curve[0]) / 2, (left.curve[0] - right.curve[0]) / (2 * width)
+        curves = np.outer(_BENDS, [bend, tilt - 2 * bend * middle, (bend * middle - tilt) * middle])
+        bonus = None
+        if reach > _NEAR:
+            # Bright layers of tissue look like a top or bottom too, but only the true one ends the sides.
+            beyond = row + outward * np.arange(0, reach, 3)
+            shown = (self.upright.shown(left, beyond) + self.upright.shown(right, beyond)) / 2
+            bonus = np.repeat(np.cumsum(shown - DRAWN) * 6 / width, 3)
+        edge = self._edge(columns, outward, False)
+        return fit_side(self.level, columns, edge, curves, outward, reach, bonus, row)
+
+    def _edge(self, along: np.ndarray, outward: int, upright: bool) -> np.ndarray:
+        """The outermost coloured pixel in each of these rows or columns."""
+        areas, start, origin = (
+            (self.areas, self.patch.y, self.patch.x)
+            if upright
+            else (self.areas.T, self.patch.x, self.patch.y)
+        )
+        index = along - start
+        lines = areas[index.clip(0, len(areas) - 1)] & ((index >= 0) & (index < len(areas)))[:, None]
+        if not lines.any():
+            lines[len(lines) // 2] = areas.any(axis=0)
+        places = lines.argmax(axis=1) if outward < 0 else lines.shape[1] - 1 - lines[:, ::-1].argmax(axis=1)
+        return np.where(lines.any(axis=1), places + origin, np.nan)
+
+    def _shown(self, outline: Outline, index: int, along: np.ndarray) -> bool:
+        lines = self.upright if index < 2 else self.level
+        return bool(lines.shown(outline.sides[index], along).mean() > DRAWN)
+
+    def _at_corners(self, outline: Outline, index: int, outwards: np.ndarray) -> int:
+        """How many neighbours of a side show a line at these distances outwards from its corners."""
+        corners, end = outline.corners(self.patch), index % 2
+        places = corners[end, :, 0] if index < 2 else corners[:, end, 1]
+        return sum(
+            self._shown(outline, neighbour, round(place) + (2 * end - 1) * outwards)
+            for neighbour, place in zip((2, 3) if index < 2 else (0, 1), places, strict=True)
+        )
+
+    def overrun(self, outline: Outline) -> list[int]:
+        """For each side, how many of its neighbours run on past it."""
+        return [self._at_corners(outline, index, np.arange(8, 34, 2)) for index in range(4)]
+
+    def loose(self, outline: Outline) -> list[int]:
+        """The lines, away from the colour, that do not join the others: rulers and layers of tissue."""
+        corners = outline.corners(self.patch)
+        spans = corners[0, :, 1], corners[1, :, 1], corners[:, 0, 0], corners[:, 1, 0]
+        return [
+            index
+            for index, side in enumerate(outline.sides)
+            if side.drawn
+            and side.contact <= _TOUCHED
+            and not (
+                self._shown(outline, index, _samples(*spans[index]))
+                and self._at_corners(outline, index, -np.arange(4, 20, 2)) == 2
+            )
+        ]
+
+
+def _samples(first: float, last: float) -> np.ndarray:
+    """Whole numbers between two corners, clear of both."""
+    inset = 0.04 * (last - first)
+    return np.unique(np.linspace(first + inset, last - inset, SAMPLES).round().astype(int))
