@@ -156,3 +156,11 @@ def test_pseudonymised_results_hold_no_id_or_path_and_the_key_turns_them_back(ar
     assert liverus(*command) == 2
     (tmp_path / "liverus-key.jsonl").unlink()
     assert liverus(*command, "--pseudonymise") == 2
+
+
+def test_a_frame_saved_before_and_after_measuring_counts_once_with_its_circle(tmp_path):
+    write_image(tmp_path / "scans" / "1", "A")
+    write_image(tmp_path / "scans" / "2", "A", operator="tissue")
+    liverus("swe", "measure", tmp_path / "scans", *SCALE, "--out", tmp_path / "out")
+    before, after = table(tmp_path / "out" / "images.csv")
+    assert (before["status"], after["status"]) == ("skipped", "ok") and after["operator_mean_kpa"]

@@ -61,5 +61,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         )
         return FAILED
     except KeyboardInterrupt:
-        print("liverus: Stopped. The same command carries on from here.", file=sys.stderr)
+        print("liverus: Stopped. What 'measure' had done is kept for the next run.", file=sys.stderr)
         return INTERRUPTED

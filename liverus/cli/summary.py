@@ -27,7 +27,7 @@ def summarise(results: Results) -> int:
     tally = ", ".join(f"{counts[status]} {status.value}" for status in Status if counts[status])
     print(f"{tally}; files read in this run: {results.facts['files_opened']}.")
     shown = (Status.FAILED, Status.REJECTED) if used else (Status.FAILED, Status.REJECTED, Status.SKIPPED)
-    reasons = Counter((r.status.value, r.reason) for status in shown for r in records if r.status is status)
+    reasons = Counter((r.status.value, r.cause) for status in shown for r in records if r.status is status)
     refused = Counter(
         ("not classified", why) for record in used if (why := record.values.get("model_refusal"))
     )

@@ -88,8 +88,4 @@ def _fat(visits: Sequence[ScanVisit]) -> Iterator[Html]:
 
 
 def _earlier(visits: int) -> Html:
-    return (
-        note(f"{visits - MOST_VISITS} earlier ones are in the results' tables.")
-        if visits > MOST_VISITS
-        else Html()
-    )
+    return note(f"The last {MOST_VISITS} of {visits} are shown.") if visits > MOST_VISITS else Html()

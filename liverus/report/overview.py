@@ -1,10 +1,11 @@
 """The cohort page: distributions, exclusions, methods, and a link to each subject."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from liverus.errors import Status
 from liverus.report.charts import chart
@@ -16,6 +17,7 @@ from liverus.study.livers import Liver
 from liverus.study.record import Record
 from liverus.study.results import Results
 
+MOST_BINS = 40
 Runs = Sequence[tuple[Results, Sequence[Record]]]
 
 
@@ -41,15 +43,19 @@ def _body(
     )
     yield from map(warning, [*notes, *(text for results, _ in runs for text in results.facts["notes"])])
     distributions = {
-        "Median stiffness (kPa)": [exam.summary.median_kpa for exam in exams if exam.used],
-        "IQR/median": [exam.summary.iqr_over_median for exam in exams if len(exam.used) > 1],
-        "Fill-in (%)": [r.values.get("fill_in_percent") for exam in exams for r in exam.records],
-        "Attenuation (dB/cm/MHz)": [record.values["attenuation_db_cm_mhz"] for record in scans],
-        "Backscatter (dB)": [record.values["bsc_db"] for record in scans],
-        "Scatterer diameter (\N{MICRO SIGN}m)": [record.values["esd_um"] for record in scans],
+        ("Median stiffness (kPa)", 1): [exam.summary.median_kpa for exam in exams if exam.used],
+        ("IQR/median", 0.05): [exam.summary.iqr_over_median for exam in exams if len(exam.used) > 1],
+        ("Fill-in (%)", 5): [r.values.get("fill_in_percent") for exam in exams for r in exam.records],
+        ("Attenuation (dB/cm/MHz)", 0.05): [record.values["attenuation_db_cm_mhz"] for record in scans],
+        ("Backscatter (dB)", 1): [record.values["bsc_db"] for record in scans],
+        ("Scatterer diameter (\N{MICRO SIGN}m)", 5): [record.values["esd_um"] for record in scans],
     }
     yield tag("h2", "Distributions")
-    yield tag("div", *(_histogram(title, values) for title, values in distributions.items()), class_="beside")
+    yield tag(
+        "div",
+        *(_histogram(title, width, values) for (title, width), values in distributions.items()),
+        class_="beside",
+    )
     if (
         len(
             {
@@ -72,12 +78,14 @@ def _body(
     yield table(header, (_subject_row(liver, pages[liver.subject]) for liver in livers))
 
 
-def _histogram(title: str, values: Sequence[float | None]) -> Html:
+def _histogram(title: str, bin_width: float, values: Sequence[float | None]) -> Html:
     known = [value for value in values if value is not None]
 
     def draw(figure: Any) -> None:
         axes = figure.subplots()
-        axes.hist(known, bins=min(max(len(known) // 4, 5), 30), color="#1a5fa8", edgecolor="white")
+        first, last = min(known) // bin_width - 1, -(-max(known) // bin_width) + 1
+        edges = np.linspace(first, last, min(int(last - first), MOST_BINS) + 1) * bin_width
+        axes.hist(known, bins=edges, color="#1a5fa8", edgecolor="white")
         axes.set(xlabel=title, ylabel=f"Count (of {len(known)})")
         axes.locator_params(axis="y", integer=True)
 
@@ -85,19 +93,12 @@ def _histogram(title: str, values: Sequence[float | None]) -> Html:
 
 
 def _exclusions(records: Sequence[Record]) -> Html:
-    causes = Counter((r.status.value, _kind_of(r.reason)) for r in records if r.status is not Status.OK)
+    causes = Counter((r.status.value, r.cause) for r in records if r.status is not Status.OK)
     causes["ok", "No subject, so in no liver report."] = sum(
         r.status is Status.OK and not r.subject for r in records
     )
     rows = [(count, status, reason) for (status, reason), count in causes.most_common() if count]
     return table(("Count", "Status", "Reason"), rows) if rows else note("Nothing was left out.")
-
-
-def _kind_of(reason: str) -> str:
-    """The reason without what is particular to one file."""
-    if reason.startswith("A duplicate of"):
-        return "A duplicate."
-    return re.sub(r"^Fill-in is [\d.]+%,", "Fill-in is", reason)
 
 
 def _subject_row(liver: Liver, page: str) -> Sequence[object]:

@@ -22,7 +22,10 @@ EXPORTED = "file:"
 
 @dataclass(frozen=True)
 class Item:
-    """One elastogram or scan. Items of one subject with the same `fingerprint` are duplicates."""
+    """One elastogram or scan.
+
+    `fingerprint` and `likeness` reveal duplicates, of which one `annotated` by the operator is kept.
+    """
 
     status: Status
     reason: str = ""
@@ -30,6 +33,8 @@ class Item:
     values: dict[str, Any] = field(default_factory=dict)
     acquisition: Acquisition = field(default_factory=Acquisition)
     fingerprint: str = ""
+    likeness: str = ""
+    annotated: bool = False
     attachments: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod

@@ -1,5 +1,6 @@
 """One row of the results: an elastogram, an RF scan, or a file that gave neither."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +27,13 @@ class Record:
     acquisition: Acquisition = field(default_factory=Acquisition)
     date: str = ""
     item: int = 0
+
+    @property
+    def cause(self) -> str:
+        """The reason without what is particular to one file, for counting."""
+        if self.reason.startswith("A duplicate of"):
+            return "A duplicate."
+        return re.sub(r"^Fill-in is [\d.]+%,", "Fill-in is", self.reason)
 
     def row(self) -> dict[str, Any]:
         return {

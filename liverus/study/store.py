@@ -23,7 +23,8 @@ CREATE TABLE IF NOT EXISTS files (
     location TEXT PRIMARY KEY, stamp TEXT, recipe TEXT, sha256 TEXT, key TEXT, identity TEXT);
 CREATE TABLE IF NOT EXISTS items (
     id INTEGER PRIMARY KEY, location TEXT REFERENCES files ON DELETE CASCADE, edit INTEGER, frame INTEGER,
-    status TEXT, reason TEXT, fingerprint TEXT, acquisition TEXT, json TEXT);
+    status TEXT, reason TEXT, fingerprint TEXT, likeness TEXT, annotated INTEGER,
+    acquisition TEXT, json TEXT);
 CREATE INDEX IF NOT EXISTS items_of_file ON items (location);
 CREATE TABLE IF NOT EXISTS attachments (
     item INTEGER REFERENCES items ON DELETE CASCADE, name TEXT, content BLOB, PRIMARY KEY (item, name));
@@ -97,10 +98,11 @@ class Store:
         self._put_item(location, replace(item, frame=frame), edit)
 
     def _put_item(self, location: str, item: Item, edit: int) -> None:
+        traits = (item.fingerprint, item.likeness, item.annotated)
         described = (json.dumps(asdict(item.acquisition)), json.dumps(item.values))
-        row = (location, edit, item.frame, item.status.value, item.reason, item.fingerprint, *described)
+        row = (location, edit, item.frame, item.status.value, item.reason, *traits, *described)
         number = self._database.execute(
-            "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row
+            "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row
         ).lastrowid
         attachments = [(number, name, content) for name, content in item.attachments.items()]
         self._database.executemany("INSERT INTO attachments VALUES (?, ?, ?)", attachments)
@@ -115,7 +117,7 @@ class Store:
 
     def outlines(self, location: str) -> list[sqlite3.Row]:
         """The file's automatic items, without their values."""
-        columns = "id, frame, status, reason, fingerprint, json = '{}' AS empty"
+        columns = "id, frame, status, reason, fingerprint, likeness, annotated, json = '{}' AS empty"
         statement = f"SELECT {columns} FROM items WHERE location = ? AND edit = 0 ORDER BY id"
         return self._database.execute(statement, (location,)).fetchall()
 

@@ -19,6 +19,7 @@ from liverus.study.record import Record
 from liverus.study.sources import Source
 from liverus.swe.decode import Layout
 from liverus.swe.elastogram import Elastogram
+from liverus.swe.likeness import likeness
 from liverus.swe.load import load
 from liverus.swe.measure import measure
 from liverus.swe.profile import Profile
@@ -84,6 +85,8 @@ class SweJob:
             ),
             acquisition=elastogram.acquisition,
             fingerprint=fingerprint,
+            likeness=likeness(elastogram),
+            annotated=elastogram.operator_circle is not None,
             attachments={ARRAYS: pack(arrays), PICTURE: box_picture(elastogram, measured)},
         )
         return with_prediction(item, arrays, self.model)

@@ -21,6 +21,7 @@ Task = Callable[[Any, Progress], Any]
 
 PROGRESS_STEPS = 100
 POLL_SECONDS = 0.1
+STDERR = 2
 # One thread each: the cores are shared out by process, and sums come out the same for any number of jobs.
 SINGLE_THREADED = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -133,6 +134,7 @@ def _serve(pipe: Any) -> None:
     # Libraries quote the values that they warn about, and those may be names.
     warnings.simplefilter("ignore")
     logging.disable()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), STDERR)  # ITK complains there, with paths
     with suppress(EOFError, OSError):  # the parent has gone
         job = pipe.recv()
         while True:

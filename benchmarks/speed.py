@@ -1,0 +1,170 @@
+"""Speed as ratios measured side by side in one run: `make bench`."""
+
+import os
+import sys
+import tempfile
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from liverus.study.workers import SINGLE_THREADED
+
+os.environ.update(SINGLE_THREADED)
+
+import numpy as np
+import pydicom
+import scipy.fft
+
+from benchmarks import itk_peer
+from benchmarks.timing import command, in_turn, liverus, show
+from liverus.qus.measure import SpectraKeeper, measure_scan
+from liverus.qus.readers import ScanHints, open_scan
+from liverus.qus.settings import QusSettings, RoiMode
+from liverus.simulate.qus.scanner import LINEAR
+from liverus.simulate.qus.tissue import Tissue
+from liverus.simulate.qus.writing import write_reference, write_rf
+from liverus.simulate.swe.cohort import write_cohort
+from liverus.study.references import prepare
+from liverus.swe.exam import summarise
+from liverus.swe.load import load
+from liverus.swe.measure import measure
+from liverus.swe.scale import Scale
+from liverus.swe.settings import SweSettings
+
+PAPER = QusSettings(depth_mm=(5, 30), band_mhz=(3, 6))
+LIVER = Tissue(0.7, 120, 25)
+SCREENS = 1000
+
+
+def peak_of(work: Callable[[], object]) -> str:
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"allocates {peak / 1e6:.0f} MB at most"
+
+
+def qus(folder: Path) -> None:
+    reference, certificate = write_reference(folder, LINEAR, 10, 1)
+    short, long = (write_rf(folder / f"{frames}.rf", LIVER, LINEAR, frames, 2) for frames in (50, 500))
+    segments = np.random.default_rng(0).standard_normal((4096, 265), np.float32)
+    scan = open_scan(long)
+
+    def floor() -> None:
+        for _ in range(scan.frames):
+            scipy.fft.rfft(segments, 512)
+
+    def measuring(roi: RoiMode) -> Callable[[], object]:
+        settings = replace(PAPER, roi=roi)
+        prepared = prepare([reference], certificate, settings, ScanHints())
+        return lambda: measure_scan(open_scan(long), prepared, settings).values()
+
+    whole, automatic = measuring(RoiMode.ALL), measuring(RoiMode.AUTO)
+    least, plain, chosen = (seconds / scan.frames for seconds in in_turn(floor, whole, automatic, rounds=3))
+    show("QUS frame, --roi all", plain, "the FFT floor", least, 3, peak_of(whole))
+    show("QUS frame, automatic ROI", chosen, "the FFT floor", least, 6, peak_of(automatic))
+
+    prepared = prepare([reference], certificate, PAPER, ScanHints())
+    keeper, lefts = SpectraKeeper(open_scan(short), prepared, PAPER), count()
+
+    def move() -> None:
+        outline, left = np.zeros((LINEAR.lines, LINEAR.samples), bool), next(lefts)
+        outline[left : left + 200, 300:1500] = True
+        keeper.measure(outline).values()
+
+    moved, first = in_turn(move, lambda: SpectraKeeper(open_scan(short), prepared, PAPER).measure())
+    show("Moving the ROI, 50 frames", moved, "the first measurement", first, 0.1, peak_of(move))
+
+    options = ("--reference", reference, "--phantom", certificate, "--depth", "5:30", "--band", "3:6")
+    few, many = (
+        liverus("qus", "measure", path, *options, "--out", path.with_suffix("")) for path in (short, long)
+    )
+    show(
+        "qus measure, 500 frames",
+        many.seconds,
+        "50 frames",
+        few.seconds,
+        11,
+        f"peak {many.peak_mb:.0f} and {few.peak_mb:.0f} MB",
+    )
+
+
+def swe(folder: Path) -> None:
+    cohort = write_cohort(folder, SCREENS // 10, 1)
+    paths = sorted(cohort.scans.rglob("*.dcm"))
+    settings = SweSettings(Scale.parse(cohort.scale))
+
+    def floor() -> None:
+        for path in paths[:100]:
+            dataset = pydicom.dcmread(path)
+            dataset.pixel_array_options(decoding_plugin="pillow")  # the fastest of pydicom's decoders
+            assert dataset.pixel_array.size
+
+    one, two = (
+        liverus(
+            "swe",
+            "measure",
+            cohort.scans,
+            "--scale",
+            cohort.scale,
+            "--jobs",
+            jobs,
+            "--out",
+            folder / f"{jobs}",
+        )
+        for jobs in (1, 2)
+    )
+    (least,) = in_turn(floor, rounds=2)
+    show(
+        "Screen to row and thumbnail",
+        one.seconds / SCREENS,
+        "pydicom's decoding",
+        least / 100,
+        3,
+        f"peak {one.peak_mb:.0f} MB",
+    )
+    show(
+        f"Two jobs, {SCREENS} screens",
+        two.seconds,
+        "one job",
+        one.seconds,
+        1 / 1.7,
+        f"peak {two.peak_mb:.0f} MB",
+    )
+
+    def exam() -> list:
+        return [
+            (one.elastogram, measure(one.elastogram, settings))
+            for path in paths[:10]
+            for one in load(path, settings)
+        ]
+
+    (elastogram, measured), *others = exam()
+    shifts = count()
+
+    def move() -> None:
+        circle = replace(measured.roi_circle, x=measured.roi_circle.x + next(shifts) / 10)
+        summarise([measure(elastogram, settings, circle).mean_kpa, *(other.mean_kpa for _, other in others)])
+
+    moved, first = in_turn(move, exam)
+    show("Moving the ROI, ten images", moved, "the first measurement", first, 0.1, peak_of(move))
+
+
+def start_up() -> None:
+    runs = [(liverus("--help"), command(sys.executable, "-c", "import numpy")) for _ in range(9)]
+    ours, numpy = (sorted(side, key=lambda run: run.seconds)[4] for side in zip(*runs, strict=True))
+    show("liverus --help", ours.seconds, "import numpy", numpy.seconds, 2, f"peak {ours.peak_mb:.0f} MB")
+
+
+def main() -> None:
+    for part in (qus, swe):
+        with tempfile.TemporaryDirectory() as scratch:
+            part(Path(scratch))
+    start_up()
+    print(itk_peer.report(itk_peer.compare()))
+
+
+if __name__ == "__main__":
+    main()
