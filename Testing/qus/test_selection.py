@@ -85,7 +85,7 @@ def test_an_impossible_attenuation_is_refused():
         + frames_of(LIVER, noise=1)
         - frames_of(LIVER, noise=0)
     )
-    with pytest.raises(Rejected, match="clearly negative"):
+    with pytest.raises(Rejected, match="No tissue has"):
         measured(as_scan(frames))
 
 

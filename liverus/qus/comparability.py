@@ -61,14 +61,14 @@ class Setup:
 
 def require_same_gain(
     ours: NoiseSurvey, theirs: NoiseSurvey, depth_mm: tuple[float, float], pair: str
-) -> bool:
-    """Refuse noise floors that differ clearly. Return False if they cannot be compared."""
+) -> float:
+    """Refuse noise floors that differ clearly. Return their greatest difference in dB, or NaN if unknown."""
     difference = _gain_difference_db(ours, theirs)
     known = np.isfinite(difference)
     inside = known & (ours.depths_mm >= depth_mm[0]) & (ours.depths_mm <= depth_mm[1])
     used = inside if inside.sum() >= MIN_DEPTHS else known
     if used.sum() < MIN_DEPTHS:
-        return False
+        return math.nan
     depths, difference = ours.depths_mm[used], difference[used]
     # The median of three lets a single odd depth pass, but not a ramp or a step.
     levels = np.median(sliding_window_view(difference, min(3, len(difference))), axis=1)
@@ -79,7 +79,7 @@ def require_same_gain(
             f"{pair} differ in their noise floors ({found}), so their gain or TGC differs; "
             "scan the phantom with the same settings."
         )
-    return True
+    return float(np.abs(levels).max())
 
 
 def _gain_difference_db(ours: NoiseSurvey, theirs: NoiseSurvey) -> NDArray[np.float64]:

@@ -27,7 +27,8 @@ def measure_scan(
 
     `capsule` is the depth in mm at which the liver begins, for each line.
     """
-    return Sweep(Source(scan, reference, settings), settings, outline, capsule).run(progress)
+    sweep = Sweep(Source(scan, reference, settings), settings, outline, capsule)
+    return sweep.require_tissue(sweep.run(progress))
 
 
 class SpectraKeeper:
@@ -55,6 +56,5 @@ class SpectraKeeper:
     ) -> ScanMeasurement:
         if settings and not self.serves(settings):
             raise UsageError("Another depth, band or kind of ROI needs the spectra to be computed again.")
-        return Sweep(self._source, settings or self._source.settings, outline, capsule).run(
-            silent, shown_frame
-        )
+        sweep = Sweep(self._source, settings or self._source.settings, outline, capsule)
+        return sweep.require_tissue(sweep.run(silent, shown_frame))

@@ -7,19 +7,22 @@ from liverus.errors import Rejected
 from liverus.qus.intervals import Estimate
 from liverus.qus.reference import Reference
 from liverus.qus.region import Wall
+from liverus.qus.selection import Selection
 from liverus.qus.source import Source
 
 WALL_ERROR_DB_CM_MHZ = 0.3
-IMPOSSIBLE_DB_CM_MHZ = -0.1
+# For a loss that grows as f^n the slope is about n times the coefficient. Soft tissues have n of 1 to 1.5.
+EXPONENTS = (0.8, 1.5)
+SLACK_DB_CM_MHZ = 0.1
 
 
-def calibration_notes(source: Source, floors_agree: bool, all_clean: bool) -> Iterator[str]:
+def calibration_notes(source: Source, floors_db: float, selection: Selection) -> Iterator[str]:
     scan, reference = source.scan, source.reference
     if reference is None:
         yield "Without a reference phantom there is no attenuation or backscatter, only envelope statistics."
         return
     if not scan.gain_known:
-        floors = "agree" if floors_agree else "could not be compared"
+        floors = f"agree within {floors_db:.1f} dB" if math.isfinite(floors_db) else "could not be compared"
         yield f"The files store no gain, so equal settings are assumed. The two noise floors {floors}."
     tissue, phantom = scan.geometry.sound_speed_m_s, reference.certificate.sound_speed_m_s
     if not math.isclose(tissue, phantom, rel_tol=0.005):
@@ -27,15 +30,27 @@ def calibration_notes(source: Source, floors_agree: bool, all_clean: bool) -> It
             f"Sound travels at {phantom:g} m/s in the phantom and is taken to travel at {tissue:g} m/s in "
             "the tissue. The phantom's depths are corrected for that; the change in focusing is not."
         )
-    if not all_clean:
+    if not selection.layer.gates.all():
+        yield (
+            "The echo changes in a step across the ROI, as at the edge of an organ, so only the thicker "
+            "layer is measured. Check that this is the liver."
+        )
+    if not selection.clean.all():
         yield "Frequencies near a narrow interference line are left out of the spectral fits."
 
 
-def backscatter_notes(
+def estimate_notes(
     reference: Reference | None, wall: Wall, estimates: dict[str, Estimate], sensitivity_db: float
 ) -> Iterator[str]:
     if reference is None:
         return
+    coefficient, slope = estimates["attenuation_db_cm_mhz"], estimates["attenuation_slope_db_cm_mhz"]
+    if max(slope.low - coefficient.high, coefficient.low - slope.high) > SLACK_DB_CM_MHZ / 2:
+        yield (
+            "The attenuation's slope and coefficient differ: the loss is not proportional to frequency, "
+            "echogenicity changes with depth, or the TGC differs. The slope holds in each case, but the "
+            "coefficient, BSC, ESD and EAC may be off by more than their intervals."
+        )
     if not reference.has_backscatter:
         yield "The certificate gives no backscatter, so BSC, ESD and EAC are empty."
         return
@@ -51,9 +66,12 @@ def backscatter_notes(
 
 
 def require_physical(estimates: dict[str, Estimate]) -> None:
-    for name, what in (("attenuation_db_cm_mhz", "coefficient"), ("attenuation_slope_db_cm_mhz", "slope")):
-        if estimates[name].high < IMPOSSIBLE_DB_CM_MHZ:
-            raise Rejected(
-                f"The attenuation {what} is clearly negative ({estimates[name].value:.2f} dB/cm/MHz), so the "
-                "ROI is not uniform tissue or the reference does not match; choose another ROI or reference."
-            )
+    coefficient, slope = estimates["attenuation_db_cm_mhz"], estimates["attenuation_slope_db_cm_mhz"]
+    lowest = EXPONENTS[0] * max(coefficient.low, 0) - SLACK_DB_CM_MHZ
+    highest = EXPONENTS[1] * max(coefficient.high, 0) + SLACK_DB_CM_MHZ
+    if coefficient.high < -SLACK_DB_CM_MHZ or slope.high < lowest or slope.low > highest:
+        raise Rejected(
+            f"No tissue has an attenuation coefficient of {coefficient.value:.2f} with a slope of "
+            f"{slope.value:.2f} dB/cm/MHz, so the ROI is not uniform or the reference had another TGC or "
+            "focus; choose another ROI or reference."
+        )

@@ -8,13 +8,14 @@ from liverus.progress import Progress, silent
 from liverus.qus.certificate import Certificate
 from liverus.qus.fits import Model, scatterers
 from liverus.qus.intervals import Estimate
-from liverus.qus.measure import measure_scan
 from liverus.qus.measurement import FRAME_PARAMETERS, ScanMeasurement
 from liverus.qus.reference import Reference
 from liverus.qus.region import Outline
 from liverus.qus.scan import RFScan
 from liverus.qus.settings import QusSettings
+from liverus.qus.source import Source
 from liverus.qus.sums import Trend
+from liverus.qus.sweep import Sweep
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ def check_phantom(
     progress: Progress = silent,
 ) -> PhantomCheck:
     """`certificate` is that of the phantom in `scan`. Unless the settings give one, it has no wall."""
-    measurement = measure_scan(
-        scan, reference, replace(settings, wall=settings.wall or ()), outline, None, progress
-    )
+    settings = replace(settings, wall=settings.wall or ())
+    # An implausible result is not refused here: showing it is the purpose of the check.
+    measurement = Sweep(Source(scan, reference, settings), settings, outline, None).run(progress)
     mhz, speed = measurement.blocks.mhz, scan.geometry.sound_speed_m_s
     model, notes = Model(mhz, measurement.grid.centre_mhz, speed, 0.0), measurement.notes
     # The scanner takes depths from its own speed of sound, so it sees the loss over another distance.

@@ -17,6 +17,7 @@ from liverus.qus.quality import Background, assess, in_the_noise
 from liverus.qus.scan import Frame, RFScan
 from liverus.qus.settings import QusSettings, RoiMode
 from liverus.qus.spectra import Tiles, Transform, spread_over
+from liverus.qus.uniformity import split_profiles
 
 SURVEY_FRAMES = 2
 # A depth at which the automatic ROI keeps less than this holds a target, and the rest of it is suspect too.
@@ -102,7 +103,7 @@ def prepare_reference(
     for file in files[1:]:
         total.merge(file)
     count, tiles = total.kept.sum(axis=0), frames * grid.columns
-    db, column_db = _profiles(total.db, total.kept)
+    db, column_db = split_profiles(total.db, total.kept)
     quality = assess(db, total.background, grid, wanted & (count > 0))
     above_noise = (quality.usable | (count == 0)) & (total.audible > MIN_KEPT * tiles)
     uniform = count > MIN_KEPT * tiles
@@ -163,22 +164,8 @@ class _Totals:
             setattr(self, name, getattr(self, name) + getattr(other, name))
 
 
-def _profiles(db: NDArray[np.float64], kept: NDArray[np.float64]) -> tuple[NDArray, NDArray]:
-    """Split summed (column, gate, frequency) spectra into a mean by depth and a level by column.
-
-    Leaving out some columns at one depth would put a step into a plain mean, so the two are fitted together,
-    by alternating least squares.
-    """
-    by_gate, by_column = np.maximum(kept.sum(axis=0), 1), np.maximum(kept.sum(axis=1), 1)
-    level, column_db = db.mean(axis=2), np.zeros(len(kept))
-    for _ in range(20):
-        profile = (level.sum(axis=0) - column_db @ kept) / by_gate
-        column_db = (level.sum(axis=1) - kept @ profile) / by_column
-    return (db.sum(axis=0) - (column_db @ kept)[:, None]) / by_gate[:, None], column_db
-
-
 def _require_same_level(files: Sequence[_Totals], wanted: NDArray[np.bool_]) -> None:
-    profiles = [_profiles(file.db, file.kept)[0].mean(axis=1) for file in files]
+    profiles = [split_profiles(file.db, file.kept)[0].mean(axis=1) for file in files]
     for file, profile in zip(files[1:], profiles[1:], strict=True):
         shared = wanted & file.kept.any(axis=0) & files[0].kept.any(axis=0)
         difference = np.median(np.abs(profile - profiles[0])[shared]) if shared.any() else 0.0

@@ -7,6 +7,7 @@ from liverus.errors import Rejected
 from liverus.qus.exclusion import Exclusion
 from liverus.qus.grid import (
     CELLS_PER_BLOCK,
+    GATES_PER_BLOCK,
     blocks_of,
     cells_under,
     smaller_than_a_block,
@@ -17,11 +18,13 @@ from liverus.qus.quality import assess, in_the_noise, require_frequencies
 from liverus.qus.settings import RoiMode
 from liverus.qus.source import Source
 from liverus.qus.spectra import Tiles
+from liverus.qus.uniformity import Layer, thickest_layer
 
 Flags = NDArray[np.bool_]
-# Beside the automatic ROI's own reasons: no use of the reference there, and what lay between left-out parts.
-REASONS = (*(reason.name.lower() for reason in Exclusion if reason), "reference", "fragments")
-REFERENCE, FRAGMENTS = len(REASONS) - 1, len(REASONS)
+# Beside the automatic ROI's own reasons: no usable reference at that depth, another layer of tissue, and what
+# lay between the parts left out.
+REASONS = (*(reason.name.lower() for reason in Exclusion if reason), "reference", "layer", "fragments")
+REFERENCE, LAYER, FRAGMENTS = range(len(REASONS) - 2, len(REASONS) + 1)
 
 
 class Selection:
@@ -51,12 +54,18 @@ class Selection:
             self._calibrated = reference.above_noise & reference.uniform & ~noisy
         self.clean = self.quality.clean & reference.clean if reference else self.quality.clean
         require_frequencies(self.clean)
+        self.layer = Layer(np.ones(grid.gates, bool), 0.0)
+        if reference and source.settings.roi is RoiMode.AUTO:
+            to_echo_db = (self.quality.correction_db - reference.system_db())[..., self.clean].mean(axis=-1)
+            echo_db = pilot.db[..., self.clean].mean(axis=-1) + to_echo_db
+            valid = spreading(self.blocks(pilot, wanted), GATES_PER_BLOCK, -1)
+            self.layer = thickest_layer(echo_db.reshape(-1, grid.gates), valid.reshape(-1, grid.gates))
         self._cells = np.zeros(FRAGMENTS + 1)
         self._fits = np.zeros(grid.gates - 2, bool)
 
     def blocks(self, tiles: Tiles, wanted: Flags) -> Flags:
         """(frame, column, row): the blocks to measure within the `wanted` cells."""
-        depths = self._above_noise & self._unclipped & self._calibrated
+        depths = self._above_noise & self._unclipped & self._calibrated & self.layer.gates
         clear = tiles_of(wanted & (tiles.reasons == 0), np.logical_and)
         return blocks_of(clear & depths & self._source.background.audible(tiles.level_db))
 
@@ -64,6 +73,7 @@ class Selection:
         """(frame, strip, step): one more than the place in REASONS for each wanted cell that is left out."""
         faint = ~(self._source.background.audible(tiles.level_db) & self._above_noise)
         codes = np.full(wanted.shape, FRAGMENTS, np.uint8)
+        codes[..., spreading(~self.layer.gates, 2, -1)] = LAYER
         codes[..., spreading(~self._calibrated, 2, -1)] = REFERENCE
         codes[..., spreading(~self._unclipped, 2, -1)] = Exclusion.CLIPPED
         codes[spreading(spreading(faint, CELLS_PER_BLOCK, -2), 2, -1)] = Exclusion.NOISE
@@ -84,6 +94,8 @@ class Selection:
         if reference and not (self._fits & blocks_of(reference.above_noise)).any():
             return in_the_noise(grid, "reference")
         code = int(self._cells[1:FRAGMENTS].argmax()) + 1
+        if code == LAYER:
+            return Rejected("The ROI holds several layers, none as thick as a block; choose one tissue.")
         if code == Exclusion.NOISE:
             return in_the_noise(grid, "scan")
         if code == REFERENCE:

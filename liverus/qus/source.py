@@ -51,10 +51,10 @@ class Source:
         self._transform = Transform(scan, self.grid, settings.roi)
         self._kept: dict[int, tuple[Tiles, Envelope]] = {}
 
-    def require_same_gain(self, cells: NDArray[np.bool_]) -> bool:
-        """Compare noise floors at the depths of (strip, step) `cells`. Return whether that could be done."""
+    def require_same_gain(self, cells: NDArray[np.bool_]) -> float:
+        """Compare noise floors at the depths of (strip, step) `cells`. Return their difference, or NaN."""
         if self.reference is None or self.scan.gain_known:
-            return False
+            return np.nan
         grid = self.grid
         starts_mm = grid.geometry.depths_mm()[grid.area[1]][:: grid.step_samples][cells.any(axis=0)]
         depth_mm = starts_mm[0], starts_mm[-1] + grid.step_mm

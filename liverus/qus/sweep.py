@@ -12,7 +12,7 @@ from liverus.qus.fits import Model, scatterers
 from liverus.qus.grid import GATES_PER_BLOCK, cells_under, smaller_than_a_block, spreading
 from liverus.qus.intervals import spectral_estimates
 from liverus.qus.measurement import Curves, ScanMeasurement
-from liverus.qus.notes import WALL_ERROR_DB_CM_MHZ, backscatter_notes, calibration_notes, require_physical
+from liverus.qus.notes import WALL_ERROR_DB_CM_MHZ, calibration_notes, estimate_notes, require_physical
 from liverus.qus.quality import require_unclipped
 from liverus.qus.region import Outline, Wall, wanted_cells
 from liverus.qus.selection import Selection
@@ -39,7 +39,7 @@ class Sweep:
         self._frames = [index for index, cells in self._wanted.items() if cells.any()]
         if not self._frames:
             raise smaller_than_a_block(self._grid.block_mm)
-        self._floors_agree = source.require_same_gain(np.any(self._cells(self._frames), axis=0))
+        self._floors_db = source.require_same_gain(np.any(self._cells(self._frames), axis=0))
         pilot = spread_over(self._frames, PILOT_FRAMES)
         self._selection = Selection(source, source.batch(pilot, keep=True).tiles, self._cells(pilot))
         self._clean = self._selection.clean
@@ -70,6 +70,13 @@ class Sweep:
             shown_frame = int(frames[valid.sum(axis=(1, 2)).argmax()])
         return self._result(frames, valid, shown_frame)
 
+    def require_tissue(self, measurement: ScanMeasurement) -> ScanMeasurement:
+        """With the automatic ROI, refuse what one uniform tissue and a matching reference could not give."""
+        if self._source.reference and self._source.settings.roi is RoiMode.AUTO:
+            self._selection.layer.require_straight()
+            require_physical(measurement.estimates)
+        return measurement
+
     def _cells(self, frames: list[int]) -> NDArray[np.bool_]:
         nothing = np.zeros((self._grid.strips, self._grid.steps), bool)
         return np.stack([self._wanted.get(index, nothing) for index in frames])
@@ -99,8 +106,6 @@ class Sweep:
             require_unclipped(reference.clipped * (tiles > 0), grid, "reference")
             trend = self._sums.trend()
             estimates |= spectral_estimates(self._sums, model)
-            if self._source.settings.roi is RoiMode.AUTO:
-                require_physical(estimates)
             curves, by_frame = Curves.of(trend, model), model.parameters(self._sums.frame_trends())
             form = by_frame.pop("form_slope"), by_frame.pop("form_intercept")
             by_frame["esd_um"], by_frame["eac_db"] = scatterers(*form)
@@ -111,8 +116,8 @@ class Sweep:
         blocks, exclusion_cells = self._show(shown, coefficient)
         notes = [
             *self._source.scan.notes,
-            *calibration_notes(self._source, self._floors_agree, bool(self._clean.all())),
-            *backscatter_notes(reference, self._wall, estimates, sensitivity_db),
+            *calibration_notes(self._source, self._floors_db, self._selection),
+            *estimate_notes(reference, self._wall, estimates, sensitivity_db),
         ]
         return ScanMeasurement(
             grid=grid,

@@ -1,0 +1,100 @@
+"""Whether the ROI is one tissue: against the reference, its echo must fall along a straight line in depth."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from liverus.errors import Rejected
+
+Floats = NDArray[np.float64]
+
+MIN_GATES = 9
+# A step or a bend counts if it exceeds both its size in dB and this many standard errors.
+SIGNIFICANT = 5.0
+STEP_DB = 1.0
+BEND_DB = 1.0
+# If what a cut leaves is still bent, the step was more likely part of a wider bend.
+BEND_AFTER_CUT_DB = 0.3
+SHARP = 0.6
+MAX_STEPS = 2
+
+
+def split_profiles(db: NDArray, kept: NDArray) -> tuple[Floats, Floats]:
+    """Split (column, gate, frequency) spectra, summed `kept` times, into gate means and column levels.
+
+    Leaving out some columns at one depth would put a step into a plain mean, so the two are fitted together,
+    by alternating least squares.
+    """
+    by_gate, by_column = np.maximum(kept.sum(axis=0), 1), np.maximum(kept.sum(axis=1), 1)
+    level, column_db = db.mean(axis=2), np.zeros(len(kept))
+    gate_sums, column_sums = level.sum(axis=0), level.sum(axis=1)
+    for _ in range(20):
+        column_db = (column_sums - kept @ ((gate_sums - column_db @ kept) / by_gate)) / by_column
+    return (db.sum(axis=0) - (column_db @ kept)[:, None]) / by_gate[:, None], column_db
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """`gates` flags the longest stretch without a step. `bend_db` is its clear RMS bend, or 0."""
+
+    gates: NDArray[np.bool_]
+    bend_db: float
+
+    def require_straight(self) -> None:
+        if self.bend_db > (BEND_DB if self.gates.all() else BEND_AFTER_CUT_DB):
+            raise Rejected(
+                f"The echo departs by {self.bend_db:.1f} dB from a steady loss with depth, so the ROI holds "
+                "several tissues, or the reference had another focus or TGC; choose one tissue, or scan the "
+                "phantom with the same settings."
+            )
+
+
+def thickest_layer(echo_db: Floats, valid: NDArray[np.bool_]) -> Layer:
+    """Cut (column, gate) echoes at steps across the ROI, such as the liver's edge; keep the longer side."""
+    kept = valid.astype(float)
+    level, count = split_profiles((echo_db * kept)[..., None], kept)[0][:, 0], kept.sum(axis=0)
+    inside, bend_db = np.ones(len(count), bool), 0.0
+    for cuts in range(MAX_STEPS + 1):
+        gates = np.flatnonzero(inside & (count > 0))
+        if len(gates) < MIN_GATES:
+            return Layer(inside, 0.0)
+        step, bend_db = _step_or_bend(gates.astype(float), level[gates], count[gates])
+        if step is None or cuts == MAX_STEPS:
+            break
+        # The gates beside the one that straddles the step still overlap it.
+        depth = np.arange(len(count)) - gates[step]
+        inside &= depth < -1 if step >= len(gates) - 1 - step else depth > 1
+    return Layer(inside, bend_db)
+
+
+def _step_or_bend(depth: Floats, level: Floats, count: Floats) -> tuple[int | None, float]:
+    """The place of the gate that straddles a clear step, or else the size of a clear smooth bend."""
+    weight = np.sqrt(count / count.mean())
+    basis = np.linalg.qr(np.vander(depth - depth.mean(), 4, increasing=True) * weight[:, None])[0]
+    line, curve, level = basis[:, :2], basis[:, 2:], level * weight
+    residual = level - line @ (line.T @ level)
+    bend = curve.T @ residual
+    about_curve = residual @ residual - bend @ bend
+
+    # A step may fall anywhere within a gate, which then reads anything between the two sides.
+    place = np.arange(len(depth))
+    edges = np.arange(0, len(depth) - 1 + 0.01, 1 / 3)
+    steps = np.clip(place[:, None] - edges + 0.5, 0, 1) * weight[:, None]
+    steps -= line @ (line.T @ steps)
+    norms = np.linalg.norm(steps, axis=0) + 1e-12
+    explained = residual @ steps / norms
+    best = int(np.abs(explained).argmax())
+    about_step = max(residual @ residual - explained[best] ** 2, 0)
+
+    error = np.sqrt(max(min(about_step, about_curve), 0) / (len(depth) - 4))
+    clear_step = abs(explained[best]) > max(SIGNIFICANT * error, STEP_DB * norms[best])
+    # A wide swell, as from another focus, may resemble a step too, but lacks the jump within a block.
+    at, height = round(edges[best]), explained[best] / norms[best]
+    above, below = max(at - 1, 0), min(at + 1, len(depth) - 1)
+    jumps = np.diff(residual / weight)
+    jump = jumps[above:below].sum() - np.median(jumps) * (below - above)
+    if about_step < about_curve and clear_step and jump / height > SHARP:
+        return at, 0.0
+    size = float(np.linalg.norm(bend))
+    return None, size / np.sqrt(len(depth)) if size > SIGNIFICANT * error else 0.0
