@@ -2,6 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+from benchmarks.qus_scans import side_of
+from liverus.acquisition import Acquisition
+from liverus.errors import LiverusError
+from liverus.qus.measure import measure_scan
+from liverus.qus.reference import prepare_reference
 from support.echoes import (
     AGAR,
     DEPTH_CM,
@@ -15,12 +21,6 @@ from support.echoes import (
     reference,
     scan,
 )
-
-from benchmarks.qus_scans import side_of
-from liverus.acquisition import Acquisition
-from liverus.errors import LiverusError
-from liverus.qus.measure import measure_scan
-from liverus.qus.reference import prepare_reference
 
 SETUP = {"acquisition": Acquisition("Sonix", "L9-4/38"), "transmit_hz": 5e6, "focus_mm": 20.0}
 

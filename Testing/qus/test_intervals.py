@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.echoes import GEOMETRY, LIVER, PLAIN, as_scan, frames_of, measured, scan
 
 from liverus.qus.fits import Model
 from liverus.qus.grid import Grid
 from liverus.qus.intervals import spectral_estimates
 from liverus.qus.sums import SpectralSums
+from support.echoes import GEOMETRY, LIVER, PLAIN, as_scan, frames_of, measured, scan
 
 GRID = Grid.over(GEOMETRY, (3.0, 6.0), (5.0, 30.0))
 MODEL = Model(GRID.mhz, 4.5, 1540.0, 0.0)

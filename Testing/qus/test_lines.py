@@ -1,9 +1,9 @@
 import numpy as np
-from support.echoes import GEOMETRY, LIVER, PLAIN, as_scan, scan
 
 from liverus.qus.lines import roi_lines
 from liverus.qus.measure import measure_scan
 from liverus.qus.settings import QusSettings
+from support.echoes import GEOMETRY, LIVER, PLAIN, as_scan, scan
 
 
 def test_lines_lie_wholly_in_the_roi_and_their_number_is_bounded():

@@ -4,6 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+from benchmarks.qus_scans import certificate_of, side_of
+from liverus.errors import UsageError
+from liverus.progress import Cancelled
+from liverus.qus.measure import SpectraKeeper, measure_scan
+from liverus.qus.measurement import ESTIMATES
+from liverus.qus.readers import open_scan
+from liverus.qus.reference import prepare_reference
+from liverus.qus.scan import Frame
+from liverus.qus.settings import QusSettings, WallLayer
+from liverus.simulate.qus.tissue import Tissue
 from support.echoes import (
     AGAR,
     GEOMETRY,
@@ -18,17 +29,6 @@ from support.echoes import (
     reference,
     scan,
 )
-
-from benchmarks.qus_scans import certificate_of, side_of
-from liverus.errors import UsageError
-from liverus.progress import Cancelled
-from liverus.qus.measure import SpectraKeeper, measure_scan
-from liverus.qus.measurement import ESTIMATES
-from liverus.qus.readers import open_scan
-from liverus.qus.reference import prepare_reference
-from liverus.qus.scan import Frame
-from liverus.qus.settings import QusSettings, WallLayer
-from liverus.simulate.qus.tissue import Tissue
 
 
 @pytest.mark.parametrize("medium", [Medium(0.3, 80.0, 33.0), Medium(1.2, 160.0, 24.0)])

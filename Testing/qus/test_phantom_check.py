@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 import pytest
-from support.echoes import LIVER, PAPER, reference, scan
 
 from liverus.qus.phantom_check import check_phantom
+from support.echoes import LIVER, PAPER, reference, scan
 
 
 def biases(certificate):

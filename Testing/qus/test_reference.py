@@ -2,6 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+from liverus.errors import LiverusError, UsageError
+from liverus.qus.measure import measure_scan
+from liverus.qus.reference import prepare_reference
+from liverus.qus.settings import QusSettings
 from support.echoes import (
     AGAR,
     GEOMETRY,
@@ -16,11 +21,6 @@ from support.echoes import (
     scan,
     tone,
 )
-
-from liverus.errors import LiverusError, UsageError
-from liverus.qus.measure import measure_scan
-from liverus.qus.reference import prepare_reference
-from liverus.qus.settings import QusSettings
 
 CERTIFICATE = AGAR.certificate()
 

@@ -2,6 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+from benchmarks.qus_scans import certificate_of, simulated
+from liverus.errors import LiverusError, Rejected
+from liverus.qus.measure import SpectraKeeper, measure_scan
+from liverus.qus.reference import prepare_reference
+from liverus.qus.settings import QusSettings, WallLayer
+from liverus.simulate.qus.scanner import CONVEX, LINEAR, PHASED
+from liverus.simulate.qus.scene import Layer, Scene
+from liverus.simulate.qus.tissue import PHANTOM, Tissue
 from support.echoes import (
     GEOMETRY,
     LIVER,
@@ -14,15 +23,6 @@ from support.echoes import (
     reference,
     scan,
 )
-
-from benchmarks.qus_scans import certificate_of, simulated
-from liverus.errors import LiverusError, Rejected
-from liverus.qus.measure import SpectraKeeper, measure_scan
-from liverus.qus.reference import prepare_reference
-from liverus.qus.settings import QusSettings, WallLayer
-from liverus.simulate.qus.scanner import CONVEX, LINEAR, PHASED
-from liverus.simulate.qus.scene import Layer, Scene
-from liverus.simulate.qus.tissue import PHANTOM, Tissue
 
 
 def box(lines, samples):

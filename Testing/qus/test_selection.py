@@ -1,5 +1,15 @@
 import numpy as np
 import pytest
+
+from benchmarks.qus_accuracy import CLUTTER
+from benchmarks.qus_scans import certificate_of, simulated
+from liverus.errors import Rejected
+from liverus.qus.exclusion import Exclusion
+from liverus.qus.measure import measure_scan
+from liverus.qus.reference import prepare_reference
+from liverus.qus.settings import QusSettings
+from liverus.simulate.qus.scanner import LINEAR
+from liverus.simulate.qus.tissue import PHANTOM
 from support.echoes import (
     DEPTH_CM,
     GEOMETRY,
@@ -14,16 +24,6 @@ from support.echoes import (
     scan,
     tone,
 )
-
-from benchmarks.qus_accuracy import CLUTTER
-from benchmarks.qus_scans import certificate_of, simulated
-from liverus.errors import Rejected
-from liverus.qus.exclusion import Exclusion
-from liverus.qus.measure import measure_scan
-from liverus.qus.reference import prepare_reference
-from liverus.qus.settings import QusSettings
-from liverus.simulate.qus.scanner import LINEAR
-from liverus.simulate.qus.tissue import PHANTOM
 
 
 @pytest.mark.parametrize("settings", [PAPER, PLAIN])

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.echoes import DEPTH_CM, LIVER, PAPER, as_scan, assert_true_to, frames_of, measured, reference
 
 from liverus.errors import Rejected
 from liverus.qus.measure import measure_scan
 from liverus.qus.uniformity import thickest_layer
+from support.echoes import DEPTH_CM, LIVER, PAPER, as_scan, assert_true_to, frames_of, measured, reference
 
 FINE = {"noise": 0, "frames": 8}
 

@@ -14,8 +14,6 @@ MIN_GATES = 9
 SIGNIFICANT = 5.0
 STEP_DB = 1.0
 BEND_DB = 1.0
-# If what a cut leaves is still bent, the step was more likely part of a wider bend.
-BEND_AFTER_CUT_DB = 0.3
 SHARP = 0.6
 MAX_STEPS = 2
 
@@ -42,7 +40,7 @@ class Layer:
     bend_db: float
 
     def require_straight(self) -> None:
-        if self.bend_db > (BEND_DB if self.gates.all() else BEND_AFTER_CUT_DB):
+        if self.bend_db > BEND_DB:
             raise Rejected(
                 f"The echo departs by {self.bend_db:.1f} dB from a steady loss with depth, so the ROI holds "
                 "several tissues, or the reference had another focus or TGC; choose one tissue, or scan the "
