@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from support.cohorts import qus_items, swe_items
-from support.cohorts_stored import read_table, store_results, with_scan_values, write_labels
 
 from liverus import extras
 from liverus.cli import main
 from liverus.learning import estimators, training
 from liverus.learning.model import Model
 from liverus.simulate.swe.cohort import SMALL, write_cohort
+from support.cohorts import qus_items, swe_items
+from support.cohorts_stored import read_table, store_results, with_scan_values, write_labels
 
 COLUMNS = [
     "method",
@@ -197,3 +197,12 @@ def test_train_does_not_overwrite_what_is_no_model(scans):
     before = scans[2].read_bytes()
     assert liverus("qus train", *scans, "--method svm --out", scans[2]) == 2
     assert scans[2].read_bytes() == before
+
+
+def test_a_model_from_simulations_gives_a_real_screen_no_probability(screens, real_data, tmp_path):
+    assert liverus("swe train", *screens, "--method median-kpa --out", tmp_path / "model") == 0
+    options = "--scale 0:40kPa --model", tmp_path / "model", "--out", tmp_path / "out"
+    liverus("swe measure", real_data / "swe" / "samsung-liver.jpg", *options)
+    (row,) = read_table(tmp_path / "out" / "images.csv")
+    assert not row["probability"]
+    assert "cannot judge real data" in " ".join(row.values())

@@ -6,6 +6,7 @@ import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
+from scipy.stats import norm
 from sklearn.metrics import roc_curve
 
 from liverus.learning.calibration import calibration_slope, fit_calibration, fit_cutoffs
@@ -42,9 +43,16 @@ def test_calibration_never_reverses_a_method():
 def test_cutoffs_reach_their_aims(seed, separation):
     positive = np.arange(50) < 20
     score = np.random.default_rng(seed).normal(separation * positive).round(1)
-    cutoffs, (false, true, _) = fit_cutoffs(score, positive), roc_curve(positive, score)
+    cutoffs, (false, true, _) = fit_cutoffs(score, positive, np.arange(50)), roc_curve(positive, score)
     called = score >= cutoffs.decision
     assert called[positive].mean() - called[~positive].mean() == pytest.approx(max(true - false))
     assert np.mean(score[positive] >= cutoffs.rule_out) >= 0.9
     assert np.mean(score[~positive] < cutoffs.rule_in) >= 0.9
     assert cutoffs.rule_out <= cutoffs.decision <= cutoffs.rule_in
+
+
+def test_cutoffs_from_few_subjects_still_reach_their_aims_on_new_ones():
+    positive, random = np.arange(8) < 4, np.random.default_rng(0)
+    fitted = [fit_cutoffs(random.normal(2.0 * positive), positive, np.arange(8)) for _ in range(300)]
+    assert np.mean([norm.sf(cutoffs.rule_out, 2) for cutoffs in fitted]) == pytest.approx(0.92, abs=0.03)
+    assert np.mean([norm.cdf(cutoffs.rule_in) for cutoffs in fitted]) == pytest.approx(0.92, abs=0.03)

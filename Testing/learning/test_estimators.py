@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from support.cohorts import cohort_of, swe_items
 
 from liverus.learning import estimators
 from liverus.learning.inference import forest_probability, svm_margin
 from liverus.learning.methods import method_named
 from liverus.learning.table import Table
+from support.cohorts import cohort_of, swe_items
 
 
 def table(seed):

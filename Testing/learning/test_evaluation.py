@@ -4,7 +4,6 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from sklearn import metrics as reference
-from support.cohorts import cohort_of, qus_items, swe_items
 
 from liverus.errors import LiverusError, UsageError
 from liverus.learning.ablations import ablate, downsample, half_of_each_block
@@ -14,6 +13,7 @@ from liverus.learning.options import Options
 from liverus.learning.steps import Reading, paper_steps
 from liverus.learning.table import Table
 from liverus.progress import Cancelled, silent
+from support.cohorts import cohort_of, qus_items, swe_items
 
 
 def evaluated(kind, items, labels, progress=silent, **options):
@@ -158,7 +158,7 @@ def test_training_reports_progress_and_can_be_cancelled():
 
 
 def test_too_few_subjects_are_refused():
-    with pytest.raises(LiverusError, match="5 with F2 or more and 6 below F2"):
+    with pytest.raises(LiverusError, match="5 with F2 or more and 6 without"):
         evaluated("swe", *swe_items(11, 20, "texture"))
     with pytest.raises(LiverusError, match="cannot fill 5 folds"):
         evaluated("swe", *swe_items(16, 2, "texture"), folds=5)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support.cohorts import rf_item
 
 from liverus.learning import features
 from liverus.swe.elastogram import Elastogram
 from liverus.swe.shapes import Rect
+from support.cohorts import rf_item
 
 
 def test_window_statistics_are_scipys():

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support.cohorts import RF_SCANNER, SWE_SCANNER, cohort_of, qus_items, swe_items
 
 from liverus.errors import LiverusError
 from liverus.learning import model_file
@@ -21,6 +20,7 @@ from liverus.learning.model import Model
 from liverus.learning.options import Options
 from liverus.learning.table import Table
 from liverus.learning.train import train
+from support.cohorts import RF_SCANNER, SWE_SCANNER, cohort_of, qus_items, swe_items
 
 ITEMS = {"swe": swe_items(16, 3, "stiffness"), "qus": qus_items(16, 2, "fat")}
 SCANNERS = {"swe": SWE_SCANNER, "qus": RF_SCANNER}

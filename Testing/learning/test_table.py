@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support.cohorts import cohort_of, qus_items
 
 from liverus.learning.methods import method_named
 from liverus.learning.table import Table, vote
+from support.cohorts import cohort_of, qus_items
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,6 @@ import json
 from dataclasses import replace
 
 import pytest
-from support.cohorts import SWE_SCANNER, qus_items, swe_items
-from support.cohorts_stored import store_results, write_labels
 
 from liverus.errors import LiverusError, Status
 from liverus.learning.options import Options
@@ -11,6 +9,8 @@ from liverus.learning.task import Task
 from liverus.study.cohort import assemble
 from liverus.study.cohort_study import study_results, train_results
 from liverus.study.pseudonyms import Pseudonyms
+from support.cohorts import SWE_SCANNER, qus_items, swe_items
+from support.cohorts_stored import store_results, write_labels
 
 
 def assembled(folder, kind, items, labels, names=("svm",), key_id="", **options):

@@ -95,3 +95,12 @@ def test_any_text_gives_rows_or_a_refusal(tmp_path, text):
     except LiverusError:
         return
     assert all(row.number > 1 and any(row.cells.values()) for row in rows)
+
+
+def test_empty_rows_at_the_end_do_not_count_towards_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_ROWS", 5)
+    assert len(read(tmp_path, "subject;lipid_percent\nA;1\n" + ";\n" * 9)) == 1
+    table = [["subject"], ["A"], *[[(None, "0.0")]] * 9]
+    assert len(read_sheet(workbook(tmp_path / "a.xlsx", table), ["subject"])) == 1
+    with pytest.raises(LiverusError, match="5 rows"):
+        read_sheet(workbook(tmp_path / "a.xlsx", [*table, ["B"]]), ["subject"])

@@ -4,13 +4,14 @@ import csv
 import hashlib
 
 import numpy as np
-from support.cohorts import RF_SCANNER, SWE_SCANNER
 
 from liverus.errors import Status
 from liverus.study.database import pack
 from liverus.study.item import ARRAYS, Examined, Item, plain_values
 from liverus.study.results import Results
 from liverus.study.store import Listed, open_store
+
+from .cohorts import RF_SCANNER, SWE_SCANNER
 
 LISTING = ("status", "exam", "key", "acquisition")
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, stdtrit
 
 from liverus.learning.table import equal_subject_weights
 
 RULE_TARGET = 0.90
+# Below this many subjects, a class's own tenth percentile says too little about the next subject.
+MANY_SUBJECTS = 20
 # Log-odds per SD of the margin. Calibration may flatten a useless method's output, but never reverse it.
 MIN_SLOPE = 0.05
 
@@ -67,8 +69,8 @@ def calibration_slope(probability: np.ndarray, positive: np.ndarray) -> float:
     return _logistic(log_odds(probability, 1e-9), positive.astype(float), np.ones(len(positive)), None).slope
 
 
-def fit_cutoffs(score: np.ndarray, positive: np.ndarray) -> Cutoffs:
-    """Youden's cut-off, and those for 90% sensitivity and 90% specificity, each midway between two scores."""
+def fit_cutoffs(score: np.ndarray, positive: np.ndarray, subject: np.ndarray) -> Cutoffs:
+    """Youden's cut-off, and those for 90% sensitivity and 90% specificity."""
     levels = np.unique(score)
     cuts = np.concatenate([levels[:1], (levels[1:] + levels[:-1]) / 2, np.nextafter(levels[-1:], np.inf)])
     sensitivity = 1 - np.searchsorted(np.sort(score[positive]), cuts) / positive.sum()
@@ -78,4 +80,16 @@ def fit_cutoffs(score: np.ndarray, positive: np.ndarray) -> Cutoffs:
     decision = float(best[(len(best) - 1) // 2])
     rule_out = cuts[sensitivity >= RULE_TARGET - 1e-12].max()
     rule_in = cuts[specificity >= RULE_TARGET - 1e-12].min()
-    return Cutoffs(decision, min(float(rule_out), decision), max(float(rule_in), decision))
+    rule_out = min(rule_out, decision, _prediction_bound(score, positive, subject, side=-1))
+    rule_in = max(rule_in, decision, _prediction_bound(score, ~positive, subject, side=1))
+    return Cutoffs(decision, float(rule_out), float(rule_in))
+
+
+def _prediction_bound(score: np.ndarray, members: np.ndarray, subject: np.ndarray, side: int) -> float:
+    """For a small class, the one-sided 90% bound of a new subject's score, by Student's t."""
+    count = len(np.unique(subject[members]))
+    if count >= MANY_SUBJECTS:
+        return -side * math.inf
+    spread = (score[members] if count > 1 else score).std(ddof=1)
+    reach = stdtrit(max(count - 1, 1), RULE_TARGET) * math.sqrt(1 + 1 / count)
+    return float(score[members].mean() + side * reach * spread)

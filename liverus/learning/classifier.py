@@ -64,7 +64,7 @@ class Classifier:
         calibration = fit_calibration(margin, held.positive[first], held.subject[first])
         units, subjects = _levels(method, calibration, held, output)
         unit_cutoffs, subject_cutoffs = (
-            fit_cutoffs(v.score, held.positive[v.row]) for v in (units, subjects)
+            fit_cutoffs(v.score, held.positive[v.row], held.subject[v.row]) for v in (units, subjects)
         )
         return cls(method, fitted.weights, calibration, unit_cutoffs, subject_cutoffs)
 

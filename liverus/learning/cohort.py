@@ -70,6 +70,6 @@ def require_both_classes(task: Task, labels: Iterable[float]) -> None:
     negatives, positives = class_sizes(task, labels)
     if min(negatives, positives) < MIN_SUBJECTS_PER_CLASS:
         raise TooFewSubjects(
-            f"Too few subjects: {positives} with {task.class_name(True)} and {negatives} "
-            f"{task.class_name(False)} can be used, and each class needs at least {MIN_SUBJECTS_PER_CLASS}."
+            f"Too few subjects: {positives} with {task.class_name(True)} and {negatives} without "
+            f"can be used, and each class needs at least {MIN_SUBJECTS_PER_CLASS}."
         )

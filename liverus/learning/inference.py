@@ -78,7 +78,8 @@ def _convolve(signal: np.ndarray, kernel: np.ndarray) -> np.ndarray:
     taps = kernel.shape[2:]
     if len(taps) == 2:
         signal = np.pad(signal, [(0, 0), *((size // 2, size // 2) for size in taps), (0, 0)])
-    patches = np.moveaxis(sliding_window_view(signal, taps, range(1, 1 + len(taps))), 1 + len(taps), -1)
+    patches = sliding_window_view(signal, taps, axis=tuple(range(1, 1 + len(taps))))
+    patches = np.moveaxis(patches, 1 + len(taps), -1)
     matrix = np.moveaxis(kernel, 1, -1).reshape(len(kernel), -1)
     return (patches.reshape(-1, matrix.shape[1]) @ matrix.T).reshape(*patches.shape[: 1 + len(taps)], -1)
 

@@ -77,7 +77,7 @@ class Resampler:
             return Estimate()
         hits, trials = (np.bincount(subject, w, len(self.positive)) for w in (hit.astype(float), None))
         estimate = percentile_interval(_ratio(self.counts @ hits, self.counts @ trials))
-        return _widened(estimate, _wilson_interval(estimate.value, np.count_nonzero(trials)))
+        return _widened(estimate, _wilson_interval(estimate.value, int(np.count_nonzero(trials))))
 
 
 def percentile_interval(replicates: np.ndarray) -> Estimate:
@@ -88,14 +88,15 @@ def percentile_interval(replicates: np.ndarray) -> Estimate:
 
 
 def compare(replicates: np.ndarray, baseline: np.ndarray) -> Comparison:
-    """A two-sided test of the difference over its bootstrap standard deviation."""
+    """A two-sided test of the difference over its bootstrap standard deviation, and the matching interval."""
     difference = replicates - baseline
     spread = float(np.nanstd(difference[1:], ddof=1))
     if spread > 1e-12:
         p_value = math.erfc(abs(difference[0]) / spread / math.sqrt(2))
     else:
         p_value = 1.0 if abs(difference[0]) < 1e-12 else math.nan
-    return Comparison(percentile_interval(difference), p_value)
+    gain = float(difference[0])
+    return Comparison(Estimate(gain, gain - Z_95 * spread, gain + Z_95 * spread), p_value)
 
 
 def holm(p_values: list[float]) -> list[float]:

@@ -51,7 +51,7 @@ def calibration_chart(evaluation: Evaluation) -> Html:
 
 
 def fold_chart(result: MethodResult, unit: str) -> Html:
-    title = f"{result.method.name}: each fold, by {unit}"
+    title = f"Each fold, by {unit}"
 
     def draw(figure: Any) -> None:
         axes = _square(figure, title, "1 \N{MINUS SIGN} specificity", "Sensitivity")

@@ -35,7 +35,11 @@ def _body(study: Study) -> Iterator[Html]:
     yield _discrimination(evaluation, "units")
     yield note(
         f"Brackets hold 95% intervals from {RESAMPLES} resamples of subjects. A trained method's AUROC "
-        "compares subjects within a fold. The p-values are paired, with Holm's adjustment."
+        "compares subjects within a fold. The p-values are paired, with Holm's adjustment.",
+        None
+        if study.frozen
+        else " Models are not refitted in the resamples, so near an AUROC of 0.5 the "
+        "intervals are somewhat too narrow.",
     )
     pictures = charts.roc_chart(evaluation, True), charts.roc_chart(evaluation, False)
     yield tag("div", *pictures, charts.calibration_chart(evaluation), class_="beside")
@@ -49,6 +53,7 @@ def _body(study: Study) -> Iterator[Html]:
     yield from flow(study.selection, "Images" if task.kind == "swe" else "Scans")
     if not study.frozen:
         yield tag("h2", "Each fold")
+        yield note(f"Subjects; accuracy and AUROC by {task.unit}; then test accuracy and AUROC by subject.")
         yield from (_folds(result, task.unit) for result in evaluation.results.values())
 
 
@@ -64,8 +69,8 @@ def _introduction(study: Study) -> Iterator[Html]:
         design = f"{folds} stratified folds, grouped by subject."
     yield tag(
         "p",
-        f"{positives} subjects with {cohort.task.class_name(True)} and {negatives} "
-        f"{cohort.task.class_name(False)}, from {describe_acquisition(cohort.acquisition)}. "
+        f"{positives} subjects with {cohort.task.class_name(True)} and {negatives} without, "
+        f"from {describe_acquisition(cohort.acquisition)}. "
         f"{design} Seed {evaluation.options.seed}.",
     )
     if study.frozen:
@@ -86,7 +91,7 @@ def _discrimination(evaluation: Evaluation, level: str) -> Html:
         shares = map(percent, (metrics.accuracy, metrics.sensitivity, metrics.specificity))
         versus = ["baseline" if result is evaluation.baseline else "", ""]
         if name in comparisons:
-            versus = [interval(comparisons[name][0].difference, "+.2f"), p_value(comparisons[name][1])]
+            versus = [interval(comparisons[name][0].difference, "+z.2f"), p_value(comparisons[name][1])]
         method = tag("span", name, title=result.method.title)
         rows.append((method, metrics.n, tag("b", interval(metrics.auroc)), *versus, *shares))
     return table(("Method", "n", "AUROC", "Gain", "p", "Accuracy", "Sensitivity", "Specificity"), rows)
@@ -95,6 +100,8 @@ def _discrimination(evaluation: Evaluation, level: str) -> Html:
 def _cutoffs(evaluation: Evaluation) -> Iterator[Html]:
     def cutoff(result: MethodResult, name: str) -> str:
         value = np.median([getattr(fold.classifier.subject_cutoffs, name) for fold in result.folds])
+        if value <= 0 or (value > 1 and not result.method.measured):
+            return "none"
         return number(value, 2, "kPa" if result.method.name == "median-kpa" else "")
 
     yield tag("h2", "Ruling out and in, and calibration")
@@ -135,7 +142,7 @@ def _steps(study: Study) -> Iterator[Html]:
             (
                 *(step.question, step.subjects),
                 *(cell for arm in (step.before, step.after) for cell in (arm.name, interval(arm.auroc))),
-                *(interval(step.gain.difference, "+.2f"), p_value(step.gain.p_value)),
+                *(interval(step.gain.difference, "+z.2f"), p_value(step.gain.p_value)),
             )
             for step in study.steps
         ],
@@ -161,7 +168,9 @@ def _ablations(evaluation: Evaluation, ablations: Ablations) -> Iterator[Html]:
         replicates = np.mean([result.units.auroc_replicates for result in results], axis=0)
         change = compare(replicates, full.units.auroc_replicates)
         versus = (
-            ("", "") if results[0] is full else (interval(change.difference, "+.2f"), p_value(change.p_value))
+            ("", "")
+            if results[0] is full
+            else (interval(change.difference, "+z.2f"), p_value(change.p_value))
         )
         return name, f"{np.mean(accuracies):.1%}{spread}", number(replicates[0], 2), *versus
 
@@ -191,7 +200,7 @@ def _folds(result: MethodResult, unit: str) -> Html:
         )
         for row in fold_rows(result)
     ]
-    header = ("Fold", "Trained on", "Tested (positive)", "Training accuracy", "Test accuracy", "AUROC")
-    figures = table((*header, "Subject accuracy", "Subject AUROC"), rows)
+    header = ("Fold", "Trained", "Tested (+)", "Training accuracy", "Test accuracy", "AUROC")
+    figures = table((*header, "By subject", "AUROC"), rows)
     heading = tag("h3", f"{result.method.name}: {result.method.title}")
     return tag("section", heading, tag("div", figures, charts.fold_chart(result, unit), class_="beside"))

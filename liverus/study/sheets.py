@@ -49,7 +49,7 @@ def read_sheet(
         if path.suffix.lower() in (".xls", ".ods", ".numbers"):
             raise LiverusError(f"Sheets in {path.suffix} format are not read: save it as xlsx or CSV.")
         if path.suffix.lower() in (".xlsx", ".xlsm"):
-            grid = _only_worksheet(read_worksheets(path, MAX_ROWS + 1), wanted, required_columns)
+            grid = _only_worksheet(read_worksheets(path, MAX_ROWS), wanted, required_columns)
         else:
             grid = _read_csv(path, wanted)
     except OSError as error:
@@ -79,7 +79,9 @@ def _only_worksheet(
 
 def _read_csv(path: Path, wanted: Mapping[str, str]) -> list[list[str]]:
     try:
-        text = path.read_text("utf-8-sig")
+        text = path.read_text("utf-8-sig").rstrip(
+            SEPARATORS + " \n"
+        )  # exports may end in a million empty rows
     except UnicodeDecodeError as error:
         raise LiverusError("The sheet is not UTF-8 text: save it as 'CSV UTF-8' or as xlsx.") from error
 

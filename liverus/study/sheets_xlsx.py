@@ -10,7 +10,8 @@ from typing import Any
 from liverus.errors import LiverusError
 from liverus.extras import require
 
-MAX_UNPACKED_BYTES = 50_000_000
+MAX_UNPACKED_BYTES = 20_000_000
+LAST_ROW = 2**20
 MAX_COLUMNS = 1000
 
 
@@ -37,7 +38,11 @@ def read_worksheets(path: Path, max_rows: int) -> list[list[list[str]]]:
 
 def _grid(worksheet: Any, max_rows: int) -> list[list[str]]:
     worksheet.reset_dimensions()  # some programs store a wrong size, which would cut the table short
-    return [[_shown(cell) for cell in row[:MAX_COLUMNS]] for row in islice(worksheet.iter_rows(), max_rows)]
+    rows = islice(worksheet.iter_rows(), LAST_ROW)
+    kept = list(islice(rows, max_rows))
+    # Formatting can reach the last row. Only a value past the limit is kept, for the caller to refuse.
+    kept += islice((row for row in rows if any(cell.value is not None for cell in row)), 1)
+    return [[_shown(cell) for cell in row[:MAX_COLUMNS]] for row in kept]
 
 
 def _shown(cell: Any) -> str:
