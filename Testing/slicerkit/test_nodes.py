@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from support.mrml import load_scene, new_scene, save_scene
 
 slicer = pytest.importorskip("slicer", reason="slicer-core is not installed")

@@ -86,3 +86,11 @@ def drag(*points, release=True):
 
 def let_go(point):
     _mouse("LeftButtonReleaseEvent", point)
+
+
+def press(key):
+    """Trigger the window's shortcut for this key, if it has one."""
+    wanted = qt.QKeySequence(key).toString()
+    for shortcut in slicer.util.mainWindow().findChildren("QShortcut"):
+        if shortcut.enabled and shortcut.key.toString() == wanted:
+            shortcut.activated()

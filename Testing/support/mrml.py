@@ -19,7 +19,6 @@ def new_scene(cache):
         logic.SetMRMLApplicationLogic(application)
         logic.SetMRMLScene(scene)
         logics.append(logic)
-    logics[1].AddDefaultColorNodes()
     scene.logics = logics
     slicer.mrmlScene = scene
     return scene
@@ -29,8 +28,8 @@ def save_scene(scene, path):
     if path.suffix == ".mrb":
         assert scene.WriteToMRB(str(path))
     else:
-        scene.SetRootDirectory(str(path.parent))
-        assert scene.Commit(str(path))
+        scene.SetURL(str(path))
+        assert scene.Commit()
 
 
 def load_scene(scene, path):

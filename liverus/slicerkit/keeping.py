@@ -1,23 +1,32 @@
 """Tying a module's results to the scene, as it is saved, opened and closed."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import slicer
+import vtk
 
 from liverus.errors import LiverusError
 from liverus.slicerkit.messages import sentence
 from liverus.slicerkit.state import Observers, State
 from liverus.slicerkit.workspace import Workspace
+from liverus.study.edits import EditLog
+from liverus.study.results import Results
+
+PACKED = "Packed"
+NOT_TAKEN_UP = (
+    "That scene's results would replace edits that are neither saved nor exported: "
+    "save or close this scene, then open it again."
+)
 
 
 class SceneKeeper:
-    """Results measured here live in `workspace` and are saved inside the scene file, be it .mrb or .mrml.
+    """Results measured here live in `workspace`, with a copy in the scene file itself, be it .mrb or .mrml.
 
-    A folder that was opened for review holds its own edits, so the scene only points to it.
+    Slicer does not announce that it is about to save, so that copy is renewed with every change.
+    A folder that was opened for review holds its own edits, and the scene only points to it.
     `listeners` are called after any change. `trouble` says why a scene's results could not be restored.
     """
 
@@ -34,6 +43,7 @@ class SceneKeeper:
         # A panel replaces this: wait for edits under way, and cancel other work if asked to.
         self.settle: Callable[[bool], object] = lambda cancel: None
         self._scene_observers = Observers()
+        self._before_import: tuple[Any, str] | None = None
 
     def reopen(self, folder: Path) -> None:
         """Read the results and show them."""
@@ -46,10 +56,8 @@ class SceneKeeper:
     def attach(self) -> None:
         """Follow the scene, and take up what it holds. The last step of a subclass's constructor."""
         for event, handler in (
-            (self.scene.StartSaveEvent, self._pack),
-            (self.scene.EndSaveEvent, lambda: self.state.set(Saved=None)),
-            (self.scene.StartImportEvent, lambda: self.settle(True)),
-            (self.scene.EndImportEvent, self._restore),
+            (self.scene.StartImportEvent, self._start_import),
+            (self.scene.EndImportEvent, self._end_import),
             (self.scene.StartCloseEvent, self._close),
             (self.scene.EndCloseEvent, self.changed),
         ):
@@ -57,8 +65,7 @@ class SceneKeeper:
         self._restore()
 
     def detach(self) -> None:
-        """Leave the results in the scene for the next logic, and no observer."""
-        self._pack()
+        """Leave no observer. The results stay in the scene for the next logic."""
         self._scene_observers.clear()
         self.listeners.clear()
         self._close()
@@ -70,12 +77,68 @@ class SceneKeeper:
         for listener in self.listeners:
             listener()
 
-    def start_afresh(self, workspace: Workspace | None, opened: Path | None = None) -> None:
+    @property
+    def has_unkept_edits(self) -> bool:
+        """Whether other results in place of these would lose edits that were never saved or exported."""
+        if self._edit_count() <= self.state.get("KeptEdits", 0):
+            return False
+        unsaved = vtk.vtkCollection()
+        self.scene.GetModifiedSinceRead(unsaved)
+        return self.state.find(PACKED) in list(unsaved)
+
+    def note_edits_kept(self) -> None:
+        self.state.set(KeptEdits=self._edit_count())
+
+    def keep_in_scene(self, packed: dict[str, str]) -> None:
+        """Takes what `Workspace.pack` returns."""
+        node = self.state.node(PACKED, "vtkMRMLScriptedModuleNode", f"{self.module} results")
+        for part, text in packed.items():
+            node.SetParameter(part, text)
+
+    def start_afresh(self, workspace: Workspace | None, opened: Results | None = None) -> None:
         self._release()
         self.workspace = workspace
         names = self.state.parameter_node.GetParameterNames()
         self.state.set(**{name: None for name in names if name not in self.lasting})
-        self.state.set(Opened=opened and str(opened))
+        self.state.remove(PACKED)
+        if opened:
+            self.state.set(Opened=str(opened.folder), MadeAt=opened.facts["location"])
+
+    def _edit_count(self) -> int:
+        return len(EditLog(self.workspace.results).all()) if self.workspace else 0
+
+    def _packed(self) -> dict[str, str]:
+        node = self.state.find(PACKED)
+        return {part: node.GetParameter(part) for part in node.GetParameterNames()} if node else {}
+
+    def _start_import(self) -> None:
+        self.settle(True)
+        before = slicer.vtkMRMLScriptedModuleNode()
+        before.CopyContent(self.state.parameter_node)
+        before.CopyReferences(self.state.parameter_node)
+        self._before_import = before, self._packed().get("results", "") if self.has_unkept_edits else ""
+        self.state.set(Importing=True)
+
+    def _end_import(self) -> None:
+        """A scene that is added to this one overwrites the parameter node, if it has one."""
+        if self._before_import is None:  # attached in the course of the import
+            return self._restore()
+        (before, unkept), self._before_import = self._before_import, None
+        if self.state.get("Importing"):
+            return self.state.set(Importing=None)
+        packed = self._packed()
+        brought = bool(packed or self.state.get("Opened"))
+        if brought and unkept in ("", packed.get("results")):
+            self._release()
+            self.state.remove_unreferenced()
+            return self._restore()
+        node = self.state.parameter_node
+        node.CopyContent(before)
+        node.CopyReferences(before)
+        node.UpdateScene(self.scene)
+        self.state.remove_unreferenced()
+        self.trouble = NOT_TAKEN_UP if brought else ""
+        self.changed()
 
     def _close(self) -> None:
         self.settle(True)
@@ -89,35 +152,26 @@ class SceneKeeper:
                 self.workspace.remove()
             self.workspace, self.trouble = None, ""
 
-    def _pack(self) -> None:
-        self.settle(False)
-        if self.workspace:
-            self.state.set(Saved={"packed": self.workspace.pack()})
-        elif opened := self.state.get("Opened"):
-            beside = opened
-            with suppress(ValueError):  # on another drive
-                beside = os.path.relpath(opened, self.scene.GetRootDirectory() or os.curdir)
-            self.state.set(Saved={"beside": beside})
-
     def _restore(self) -> None:
-        saved = self.state.get("Saved")
-        if not saved:
-            return
         try:
-            self._release()
-            if "packed" in saved:
-                self.workspace = Workspace.unpack(saved["packed"])
-            self.reopen(self.workspace.results if self.workspace else self._opened_folder(saved["beside"]))
-            self.state.set(Saved=None)
+            if packed := self._packed():
+                self.workspace = Workspace.unpack(packed)
+                self.note_edits_kept()
+                self.reopen(self.workspace.results)
+            elif self.state.get("Opened"):
+                self.reopen(self._opened_folder())
         except (LiverusError, OSError) as error:
             self._release()
             self.trouble = sentence(error)
             self.changed()
 
-    def _opened_folder(self, beside: str) -> Path:
-        """Where it was, or else where it was from the scene file, if the two were moved together."""
-        for folder in (Path(self.state.get("Opened")), Path(self.scene.GetRootDirectory()) / beside):
-            if folder.is_dir():
-                self.state.set(Opened=os.path.normpath(folder))
-                return folder
+    def _opened_folder(self) -> Path:
+        """Where it was, or else around the scene file, if the two were moved together."""
+        was, scene = Path(self.state.get("Opened")), Path(self.scene.GetURL() or "").absolute()
+        around = [place for folder in scene.parents[:3] for place in (folder, folder / was.name)]
+        for folder in (was, *around):
+            with suppress(LiverusError):
+                if Results.open(folder).facts["location"] == self.state.get("MadeAt") or folder == was:
+                    self.state.set(Opened=str(folder))
+                    return folder
         raise LiverusError("The results folder of this scene is not where it was: open it under Review.")

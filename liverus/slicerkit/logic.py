@@ -13,7 +13,7 @@ from liverus.slicerkit.keeping import SceneKeeper
 from liverus.slicerkit.work import Runner, Work, at_once
 from liverus.slicerkit.workspace import Workspace, copy_results
 from liverus.study.doubt import Doubt, most_doubtful_first
-from liverus.study.edits import Edit, EditLog, Shape
+from liverus.study.edits import Edit, Shape
 from liverus.study.record import Record
 from liverus.study.results import Results
 from liverus.study.review import Review
@@ -41,6 +41,7 @@ class ResultsLogic(SceneKeeper):
         self.records: list[Record] = []
         self.queue: list[Doubt] = []
         self.report_is_stale = False
+        self.edits_under_way = 0
 
     def display(self) -> None:
         """Bring the scene in line with `current`, which may be None."""
@@ -49,15 +50,6 @@ class ResultsLogic(SceneKeeper):
     def current(self) -> Record | None:
         shown = tuple(self.state.get("Shown", ()))
         return next((record for record in self.records if row_id(record) == shown), None)
-
-    @property
-    def edit_count(self) -> int:
-        return len(EditLog(self.results.folder).all()) if self.results else 0
-
-    @property
-    def has_unkept_edits(self) -> bool:
-        """Whether other results in place of these would lose edits that were never exported."""
-        return bool(self.workspace) and self.edit_count > self.state.get("ExportedEdits", 0)
 
     def show(self, record: Record | None) -> None:
         self.state.set(Shown=record and row_id(record))
@@ -68,7 +60,7 @@ class ResultsLogic(SceneKeeper):
         """Review a results folder in place, from its most doubtful record."""
 
         def opened(snapshot: Snapshot) -> None:
-            self.start_afresh(None, snapshot[0].folder)
+            self.start_afresh(None, snapshot[0])
             self._take(snapshot, requeue=True)
             self.show(self.queue[0].record if self.queue else next(iter(self.records), None))
 
@@ -83,15 +75,17 @@ class ResultsLogic(SceneKeeper):
         """
         drafts: list[Path] = []
 
-        def do(progress: Progress) -> None:
+        def do(progress: Progress) -> dict[str, str]:
             drafts.append(workspace.draft())
             measure(drafts[0], progress)
+            return workspace.pack(drafts[0])
 
-        def measured(_: None) -> None:
+        def measured(packed: dict[str, str]) -> None:
             workspace.adopt(drafts.pop())
             if workspace is not self.workspace:
                 self.start_afresh(workspace)
             self.state.set(**state)
+            self.keep_in_scene(packed)
             self.reopen(workspace.results)
 
         run(Work("Measuring", do, measured, lambda: [shutil.rmtree(one, True) for one in drafts]))
@@ -160,7 +154,7 @@ class ResultsLogic(SceneKeeper):
             copy_results(source, target, progress)
 
         def exported(_: None) -> None:
-            self.state.set(ExportedEdits=self.edit_count)
+            self.note_edits_kept()
             then(target)
 
         run(Work("Exporting", do, exported))
@@ -190,19 +184,26 @@ class ResultsLogic(SceneKeeper):
         if of_current and not (record and record.values):
             raise UsageError("This file was not measured, so there is nothing to edit.")
 
-        def do(progress: Progress) -> tuple[Edit | None, Snapshot]:
-            return change(Review(Results.open(folder), who), record, progress), self._read(folder)
+        workspace = self.workspace
 
-        def saved(outcome: tuple[Edit | None, Snapshot]) -> None:
-            undone, snapshot = outcome
+        def do(progress: Progress) -> tuple[Edit | None, Snapshot, dict[str, str]]:
+            undone = change(Review(Results.open(folder), who), record, progress)
+            return undone, self._read(folder), workspace.pack() if workspace else {}
+
+        def saved(outcome: tuple[Edit | None, Snapshot, dict[str, str]]) -> None:
+            undone, snapshot, packed = outcome
             if self.results and self.results.folder == folder:
                 self._take(snapshot)
+                if packed:
+                    self.keep_in_scene(packed)
                 self.report_is_stale = True
                 for about in (one for one in self.records if undone and one.key == undone.key and one.values):
                     self.state.set(Shown=row_id(about))
 
         def ended() -> None:
+            self.edits_under_way -= 1
             self.edit_ended()
             self.show(self.current)
 
+        self.edits_under_way += 1
         run(Work("Saving", do, saved, ended, saves=True))

@@ -49,9 +49,9 @@ def set_segment(
         # Saving a scene merges the layers of segments that do not overlap.
         segments.SeparateSegmentLabelmap(style.id)
         segment.SetLabelValue(1)
-        held = segment.GetRepresentation(LABELMAP)
-        held.ShallowCopy(labelmap)
-        held.Modified()
+        segment.GetRepresentation(LABELMAP).ShallowCopy(labelmap)
+        segments.InvokeEvent(segments.SourceRepresentationModified)
+        segments.InvokeEvent(segments.RepresentationModified)
 
 
 def read_segment(segmentation: Any, segment_id: str) -> np.ndarray | None:

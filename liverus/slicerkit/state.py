@@ -7,6 +7,13 @@ from typing import Any
 
 import slicer
 
+OWNER = "liverus.Module"
+
+
+def is_result(node: Any) -> bool:
+    """Whether one of the two modules made this node."""
+    return bool(node.GetAttribute(OWNER))
+
 
 class State:
     """Plain values as JSON, and the module's own nodes by role. Closing the scene empties it."""
@@ -46,11 +53,23 @@ class State:
         node = self.find(role)
         if node is None:
             node = self.scene.AddNewNodeByClass(class_name, self.scene.GenerateUniqueName(name))
+            node.SetAttribute(OWNER, self.module)
             self.parameter_node.SetNodeReferenceID(role, node.GetID())
         return node
 
     def remove(self, *roles: str) -> None:
-        for node in filter(None, map(self.find, roles)):
+        self._remove(list(filter(None, map(self.find, roles))))
+
+    def remove_unreferenced(self) -> None:
+        """Nodes of results that are no longer the module's would pass for the present ones."""
+        own = self.parameter_node
+        roles = [own.GetNthNodeReferenceRole(n) for n in range(own.GetNumberOfNodeReferenceRoles())]
+        in_use = {own.GetNodeReferenceID(role) for role in roles}
+        made = (node for node in self.scene.GetNodes() if node.GetAttribute(OWNER) == self.module)
+        self._remove([node for node in made if node.GetID() not in in_use])
+
+    def _remove(self, nodes: list[Any]) -> None:
+        for node in nodes:
             parts = []
             if node.IsA("vtkMRMLDisplayableNode"):
                 parts = [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())]

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Mapping
 from pathlib import Path
 
 from liverus.errors import LiverusError, UsageError
@@ -49,26 +50,37 @@ class Workspace:
         whole = Path(path).absolute()
         return (whole.relative_to(self.home) if whole.is_relative_to(self.home) else whole).as_posix()
 
-    def pack(self) -> str:
-        packed = io.BytesIO()
-        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            for path in (*self.results.rglob("*"), *self.inputs.rglob("*")):
-                archive.write(path, path.relative_to(self.home))
-        return FORMAT + base64.b64encode(packed.getvalue()).decode("ascii")
+    def pack(self, results: Path | None = None) -> dict[str, str]:
+        """As text by part: the results alone, or a draft of them together with the inputs."""
+        parts = {RESULTS: results, INPUTS: self.inputs} if results else {RESULTS: self.results}
+        return {part: _packed(folder) for part, folder in parts.items()}
 
     @classmethod
-    def unpack(cls, text: str) -> "Workspace":
-        if not text.startswith(FORMAT):
-            raise LiverusError("This scene was saved by a later version of the extension: update it.")
+    def unpack(cls, packed: Mapping[str, str]) -> "Workspace":
         workspace = cls()
-        try:
-            with zipfile.ZipFile(io.BytesIO(base64.b64decode(text.removeprefix(FORMAT)))) as archive:
-                if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED_BYTES:
-                    raise LiverusError("The results in this scene are past the limit of 4 GB.")
-                archive.extractall(workspace.home)
-        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise LiverusError("The results in this scene are damaged: load the files again.") from error
+        for part in (RESULTS, INPUTS):
+            _unpack(packed.get(part, FORMAT), workspace.home / part)
         return workspace
+
+
+def _packed(folder: Path) -> str:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for path in folder.rglob("*"):
+            archive.write(path, path.relative_to(folder))
+    return FORMAT + base64.b64encode(packed.getvalue()).decode("ascii")
+
+
+def _unpack(text: str, folder: Path) -> None:
+    if not text.startswith(FORMAT):
+        raise LiverusError("This scene was saved by a later version of the extension: update it.")
+    try:
+        with zipfile.ZipFile(io.BytesIO(base64.b64decode(text.removeprefix(FORMAT)))) as archive:
+            if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED_BYTES:
+                raise LiverusError("The results in this scene are past the limit of 4 GB.")
+            archive.extractall(folder)
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise LiverusError("The results in this scene are damaged: load the files again.") from error
 
 
 def is_vacant(folder: Path) -> bool:

@@ -64,7 +64,7 @@ class ReviewSection:
         """Ask before other results take the place of edits that exist nowhere else."""
         self.activity.settle(False)
         return not self.logic.has_unkept_edits or slicer.util.confirmOkCancelDisplay(
-            _("Your edits have not been exported. Unless you saved the scene, they will be lost. Go on?")
+            _("Your latest edits are neither exported nor in a saved scene, and will be lost. Go on?")
         )
 
     def refresh(self) -> None:

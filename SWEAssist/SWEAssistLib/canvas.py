@@ -1,0 +1,139 @@
+"""The shown image in the scene: screen, stiffness map, regions and the circle's handles."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import slicer
+
+from liverus.slicerkit.nodes import RAINBOW, Plane, fill_map, fill_picture
+from liverus.slicerkit.segments import SegmentStyle, lay_over, read_segment, set_segment
+from liverus.slicerkit.state import Observers, State
+from liverus.study.record import Record
+from liverus.swe.elastogram import Elastogram
+from liverus.swe.screen import Screen
+from liverus.swe.shapes import Circle, Rect
+from liverus.swe.window import SIDE
+from SWEAssistLib.handles import Handles
+from SWEAssistLib.image import Region
+
+BOX = SegmentStyle("box", "Elastogram box", (0.85, 0.85, 0.85))
+WINDOW = SegmentStyle("window", "16 x 16 window", (1.0, 0.45, 0.85))
+ROI = SegmentStyle("roi", "Measurement ROI", (1.0, 1.0, 0.2), fill=0.12)
+MEASURED_ROLES = ("Stiffness", "Regions", "Handles")
+
+
+class Canvas:
+    """`on_region(region, done)` hears of the user's drawing; `done` is false while a handle is held.
+
+    Node names are fixed, so that nothing of a patient's reaches them.
+    """
+
+    def __init__(self, state: State, on_region: Callable[[Region, bool], object]) -> None:
+        self._state, self._on_region = state, on_region
+        self._observers = Observers()
+        self.handles = Handles(state, self._observers, on_region)
+        self.plane = Plane()
+        self.whole_screen = False
+        self._elastogram: Elastogram | None = None
+        self._record: Record | None = None
+        self._mask = np.zeros((0, 0), bool)
+
+    @property
+    def screen(self) -> Any:
+        return self._state.find("Screen")
+
+    @property
+    def stiffness(self) -> Any:
+        return self._state.find("Stiffness")
+
+    @property
+    def regions(self) -> Any:
+        return self._state.find("Regions")
+
+    @property
+    def is_complete(self) -> bool:
+        """False once the user has deleted one of the nodes."""
+        return all(map(self._state.find, ("Screen", *(MEASURED_ROLES if self._elastogram else ()))))
+
+    def release(self) -> None:
+        self._observers.clear()
+        self.handles.held = False
+        self._elastogram = self._record = None
+
+    def clear(self) -> None:
+        self.release()
+        self._state.remove("Screen", *MEASURED_ROLES)
+
+    def show(self, record: Record, elastogram: Elastogram | None, screen: Screen | None) -> None:
+        """Without `screen`, the one saved with the scene is kept, or else the stored crop is shown."""
+        self.release()
+        if not (elastogram or screen):
+            return self.clear()
+        self._elastogram, self._record = elastogram, record
+        self.plane = _plane(elastogram, screen)
+        volume = self._state.node("Screen", "vtkMRMLVectorVolumeNode", "SWE screen")
+        saved = volume.GetAttribute("SWEAssist.WholeScreenOf") == record.key and volume.GetImageData()
+        self.whole_screen = bool(screen or saved)
+        if screen or not saved:
+            fill_picture(volume, screen.rgb if screen else _on_black(elastogram), self.plane)
+            volume.SetAttribute("SWEAssist.WholeScreenOf", record.key if screen else None)
+        if elastogram is None:
+            return self._state.remove(*MEASURED_ROLES)
+        rect, kpa = elastogram.rect, np.where(elastogram.valid, elastogram.kpa, np.nan)
+        stiffness = self._state.node("Stiffness", "vtkMRMLScalarVolumeNode", "SWE stiffness (kPa)")
+        fill_map(stiffness, kpa, self.plane.from_pixel(rect.x, rect.y), elastogram.range_kpa, "kPa", RAINBOW)
+        regions = self._state.node("Regions", "vtkMRMLSegmentationNode", "SWE regions")
+        lay_over(regions, volume)
+        self._observers.add(regions, slicer.vtkSegmentation.SourceRepresentationModified, self._painted)
+        self.handles.attach(self.plane)
+
+    def draw(self, region: Region, everything: bool = True) -> None:
+        """`everything` also restores the box and the window, which are not the user's to change."""
+        elastogram, regions = self._elastogram, self.regions
+        if elastogram is None or self._record is None or regions is None:
+            return
+        whole = Rect(0, 0, *elastogram.screen_size)
+        self._mask = _mask_of(region, whole)
+        with self._observers.muted(), slicer.util.NodeModify(regions):
+            if everything:
+                set_segment(regions, BOX, elastogram.box, (elastogram.rect.x, elastogram.rect.y))
+                x, y = (self._record.values[name] for name in ("window_x", "window_y"))
+                set_segment(regions, WINDOW, np.full((SIDE, SIDE), x is not None), (x or 0, y or 0))
+            around = Rect.around(self._mask).grown(1).clipped(whole.shape)
+            set_segment(regions, ROI, self._mask[around.slices], (around.x, around.y))
+        self.handles.place(
+            region if isinstance(region, Circle) else _circle_like(self._mask, elastogram.rect)
+        )
+
+    def _painted(self) -> None:
+        mask = read_segment(self.regions, ROI.id)
+        if mask is not None and not np.array_equal(mask, self._mask):
+            self._mask = mask
+            self._on_region(mask, True)
+
+
+def _plane(elastogram: Elastogram | None, screen: Screen | None) -> Plane:
+    """One millimetre a pixel where the size is unknown, as elsewhere in Slicer."""
+    if elastogram is None:
+        return Plane((screen.pixel_mm,) * 2) if screen and screen.pixel_mm else Plane()
+    shorter, aspect = elastogram.pixel_mm or 1.0, elastogram.pixel_aspect
+    return Plane((shorter, shorter * aspect) if aspect >= 1 else (shorter / aspect, shorter))
+
+
+def _on_black(elastogram: Any) -> np.ndarray:
+    rgb = np.zeros((*elastogram.screen_size[::-1], 3), np.uint8)
+    rgb[elastogram.rect.slices] = elastogram.picture
+    return rgb
+
+
+def _mask_of(region: Region, whole: Rect) -> np.ndarray:
+    return region.mask(whole) if isinstance(region, Circle) else region
+
+
+def _circle_like(mask: np.ndarray, box: Rect) -> Circle:
+    """Where the handles wait while the region is no circle."""
+    rows, columns = np.nonzero(mask)
+    if not rows.size:
+        return Circle(box.x + box.width / 2, box.y + box.height / 2, max(min(box.shape) / 6, 1))
+    return Circle(columns.mean(), rows.mean(), (rows.size / np.pi) ** 0.5)

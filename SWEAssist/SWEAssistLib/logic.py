@@ -1,0 +1,244 @@
+"""SWEAssist's logic. It measures with the command line's own function, and imports no qt."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import slicer
+
+from liverus.errors import UsageError
+from liverus.files import claim_folder
+from liverus.progress import Progress
+from liverus.slicerkit.state import is_result
+from liverus.slicerkit.work import Runner, at_once
+from liverus.slicerkit.workspace import Workspace
+from liverus.study.batch import BatchOptions
+from liverus.study.legends import PROFILE_FILE
+from liverus.study.models import MODEL_FILE, load_model
+from liverus.study.swe_run import measure_swe
+from liverus.swe.decode import Corrections, decode
+from liverus.swe.profile import Profile
+from liverus.swe.scale import Scale, Unit
+from liverus.swe.settings import SweSettings
+from SWEAssistLib.questions import About, Question, open_questions
+from SWEAssistLib.sample import write_sample
+from SWEAssistLib.viewing import ViewingLogic
+from SWEAssistLib.volumes import files_of
+
+Points = Sequence[tuple[float, float]]
+Change = Callable[[Profile], Profile]
+
+
+class SWEAssistLogic(ViewingLogic):
+    """`profile_path` is the scanner profile that new exams start from and that remembers answers."""
+
+    def __init__(self, scene: Any = None, profile_path: Path | None = None) -> None:
+        super().__init__(scene)
+        self.profile_path = profile_path
+        self.attach()
+
+    @property
+    def settings(self) -> SweSettings:
+        stored = self.state.get("Settings")
+        return SweSettings.from_json(stored) if stored else SweSettings()
+
+    @property
+    def subject(self) -> str:
+        return self.state.get("Subject", "")
+
+    @property
+    def profile(self) -> Profile:
+        """The one that these results were measured with."""
+        return Profile.load(self.require_results().folder / PROFILE_FILE)
+
+    def load(
+        self,
+        inputs: Sequence[Path | str],
+        settings: SweSettings | None = None,
+        subject: str = "",
+        run: Runner = at_once,
+    ) -> None:
+        """Measure files and folders. `subject` is for files that name none, as --subject is."""
+        self._load(Workspace(), inputs, settings, subject, run)
+
+    def load_volumes(
+        self,
+        volumes: Sequence[Any] | None = None,
+        settings: SweSettings | None = None,
+        subject: str = "",
+        run: Runner = at_once,
+    ) -> None:
+        """Measure these volume nodes, or all of `volumes()`."""
+        workspace, database = Workspace(), getattr(slicer, "dicomDatabase", None)
+        chosen = self.volumes() if volumes is None else volumes
+        files = files_of(
+            chosen, workspace.inputs, lambda uid: database.fileForInstance(uid) if database else ""
+        )
+        self._load(workspace, files, settings, subject, run)
+
+    def load_sample(self, run: Runner = at_once) -> None:
+        workspace = Workspace()
+        self._measure(workspace, [workspace.inputs], SweSettings(), "", Profile(), run, write_sample)
+
+    def volumes(self) -> list[Any]:
+        """The scene's volumes, but for label maps and those that show results."""
+        return [
+            volume
+            for volume in self.scene.GetNodesByClass("vtkMRMLScalarVolumeNode")
+            if volume.GetImageData() and not volume.GetHideFromEditors()
+            if not (volume.IsA("vtkMRMLLabelMapVolumeNode") or is_result(volume))
+        ]
+
+    def measure_again(
+        self,
+        settings: SweSettings | None = None,
+        subject: str | None = None,
+        run: Runner = at_once,
+        profile: Profile | None = None,
+    ) -> None:
+        """The same inputs with other settings. Edits are kept."""
+        if obstacle := self.obstacle():
+            raise UsageError(obstacle)
+        assert self.workspace
+        subject = self.subject if subject is None else subject
+        self._measure(
+            self.workspace, self._inputs(), settings or self.settings, subject, profile or self.profile, run
+        )
+
+    def obstacle(self) -> str:
+        """Why these results cannot be measured again, or ""."""
+        results = self.require_results()
+        if self.workspace is None:
+            return "A folder under review keeps its settings: run its command again, or load its files here."
+        measured = [results.source_path(record) for record in self.records if record.values]
+        if not (all(measured) and all(path.exists() for path in self._inputs())):
+            return "The source files are no longer where they were, so they cannot be measured again."
+        return ""
+
+    def questions(self) -> list[Question]:
+        return open_questions(self.results, self.records) if self.results and self.workspace else []
+
+    def question_about_current(self) -> Question:
+        """For correcting an earlier answer."""
+        record, profile = self.current, self.profile
+        if obstacle := self.obstacle():
+            raise UsageError(obstacle)
+        if not (record and record.values):
+            raise UsageError("Show a measured image first.")
+        if self.screen is None:
+            return Question(About.MAP, (record,))
+        colormap = self.settings.colormap or profile.colormap
+        legend = decode(self.screen, colormap, profile.corrections_for(self.screen.size)).legend
+        return Question(About.LEGEND if legend else About.NO_BAR, (record,), legend)
+
+    def answer(
+        self, question: Question, answer: Scale | Unit, remember: bool | None = None, run: Runner = at_once
+    ) -> None:
+        """By default an answer is remembered only if its legend can be recognised again."""
+        if isinstance(answer, Scale) == (question.about is About.MAP):
+            raise UsageError("A ready-made map needs a unit, and a screen needs a scale.")
+        if not isinstance(answer, Scale):
+            return self.measure_again(replace(self.settings, map_unit=answer), run=run)
+        remember = question.recognisable if remember is None else remember
+        settings = replace(self.settings, scale=None)
+        self._change_profile(lambda profile: question.answered(profile, answer), remember, run, settings)
+
+    def correct_bar(self, ends: Points, remember: bool = True, run: Runner = at_once) -> None:
+        """`ends` are the colour bar's first and last pixel, for all screens of the current one's size."""
+        self._correct(remember, run, bar=None, bar_ends=_rounded(ends))
+
+    def correct_box(self, corners: Points, remember: bool = False, run: Runner = at_once) -> None:
+        """Not remembered by default, because the operator moves the box from one patient to the next."""
+        self._correct(remember, run, box=_rounded(corners))
+
+    def forget_corrections(self, run: Runner = at_once) -> None:
+        size = self._screen_size()
+        self._change_profile(lambda profile: profile.with_corrections(size, None), True, run)
+
+    def use_model(self, path: Path | str | None, run: Runner = at_once) -> None:
+        """Apply a trained model, or none. The tables get its verdicts if the files can be measured again."""
+        self._model = [load_model(Path(path) if path else None, self.kind)]
+        self.state.set(Model=str(Path(path).absolute()) if path else "")
+        self.changed()
+        if self.results and not self.obstacle():
+            self.measure_again(run=run)
+
+    def _inputs(self) -> list[Path]:
+        return [self.workspace.home / path for path in self.state.get("Inputs", [])] if self.workspace else []
+
+    def _remembered(self) -> Profile:
+        return (
+            Profile.load(self.profile_path) if self.profile_path and self.profile_path.exists() else Profile()
+        )
+
+    def _screen_size(self) -> tuple[int, int]:
+        if self.screen is None:
+            raise UsageError("Corrections need the whole screen: show an image whose file is at hand.")
+        return self.screen.size
+
+    def _correct(self, remember: bool, run: Runner, **fields: Any) -> None:
+        size = self._screen_size()
+
+        def corrected(profile: Profile) -> Profile:
+            return profile.with_corrections(
+                size, replace(profile.corrections_for(size) or Corrections(), **fields)
+            )
+
+        self._change_profile(corrected, remember, run)
+
+    def _change_profile(
+        self, change: Change, remember: bool, run: Runner, settings: SweSettings | None = None
+    ) -> None:
+        if obstacle := self.obstacle():
+            raise UsageError(obstacle)
+        changed = change(self.profile)
+        if remember and self.profile_path:
+            self.profile_path.parent.mkdir(parents=True, exist_ok=True)
+            change(self._remembered()).save(self.profile_path)
+        self.measure_again(settings, run=run, profile=changed)
+
+    def _load(
+        self,
+        workspace: Workspace,
+        inputs: Sequence[Path | str],
+        settings: SweSettings | None,
+        subject: str,
+        run: Runner,
+    ) -> None:
+        settings = settings or SweSettings()
+        self._measure(
+            workspace, inputs, settings, subject, Profile() if settings.scale else self._remembered(), run
+        )
+
+    def _measure(
+        self,
+        workspace: Workspace,
+        inputs: Sequence[Path | str],
+        settings: SweSettings,
+        subject: str,
+        profile: Profile,
+        run: Runner,
+        prepare: Callable[[Path, Progress], None] | None = None,
+    ) -> None:
+        model, subject = self.model, subject.strip()
+
+        def measure(out: Path, progress: Progress) -> None:
+            if prepare:
+                prepare(workspace.inputs, progress)
+            claim_folder(out, "swe results")
+            profile.save(out / PROFILE_FILE)
+            (out / MODEL_FILE).unlink(missing_ok=True)
+            if model:
+                model.save(out / MODEL_FILE)
+            options = BatchOptions(subject=subject, model=out / MODEL_FILE if model else None)
+            measure_swe(inputs, out, settings, options, out / PROFILE_FILE, progress=progress)
+
+        stored = [workspace.portable(path) for path in inputs]
+        self.measure_into(
+            workspace, measure, run, Inputs=stored, Settings=settings.to_json(), Subject=subject, Model=None
+        )
+
+
+def _rounded(points: Points) -> tuple[tuple[float, float], ...]:
+    return tuple((round(x, 1), round(y, 1)) for x, y in points)

@@ -1,0 +1,88 @@
+"""Loading an exam, and the settings that it is measured with."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from liverus.slicerkit.state import is_result
+from liverus.slicerkit.ui import forms
+from liverus.slicerkit.ui.activity import Activity
+from liverus.swe.settings import SweSettings
+from SWEAssistLib.logic import SWEAssistLogic
+
+
+def default_profile() -> Path:
+    """Beside the user's Slicer settings, which outlive an update of Slicer or of the extension."""
+    return Path(slicer.app.slicerUserSettingsFilePath).parent / "liverus-scanner-profile.toml"
+
+
+class LoadSection:
+    def __init__(
+        self, logic: SWEAssistLogic, ui: Any, activity: Activity, may_replace: Callable[[], bool]
+    ) -> None:
+        self.logic, self.ui, self.activity, self._may_replace = logic, ui, activity, may_replace
+        self._shown = SweSettings()
+        ui.volumeBox.setMRMLScene(slicer.mrmlScene)
+        ui.profilePath.currentPath = forms.setting("profile", str(default_profile()))
+        ui.profilePath.connect("currentPathChanged(QString)", self._choose_profile)
+        self._choose_profile(ui.profilePath.currentPath)
+        for button, action in (
+            (ui.loadFilesButton, self._load_files),
+            (ui.loadFolderButton, self._load_folder),
+            (ui.loadVolumesButton, self._load_volumes),
+            (ui.measureAgainButton, self._measure_again),
+        ):
+            button.clicked.connect(activity.guarded(action))
+
+    def refresh(self) -> None:
+        ui, settings, idle = self.ui, self.logic.settings, not self.activity.blocking
+        ui.loadRow.enabled = ui.volumeRow.enabled = idle
+        ui.measureAgainButton.enabled = idle and self.logic.workspace is not None
+        own = [node.GetID() for node in slicer.util.getNodesByClass("vtkMRMLVolumeNode") if is_result(node)]
+        if list(ui.volumeBox.sortFilterProxyModel().hiddenNodeIDs) != own:
+            ui.volumeBox.sortFilterProxyModel().hiddenNodeIDs = own
+        if settings != self._shown:
+            self._shown = settings
+            ui.fillInBox.value, ui.diameterBox.value = settings.min_fill_in, settings.roi_diameter_mm
+            ui.pixelBox.value = settings.pixel_mm or 0
+
+    def close(self) -> None:
+        self.ui.volumeBox.setMRMLScene(None)
+
+    def _choose_profile(self, text: str) -> None:
+        self.logic.profile_path = Path(text.strip()) if text.strip() else None
+        forms.remember("profile", text.strip())
+
+    def _chosen(self, settings: SweSettings) -> SweSettings:
+        ui = self.ui
+        return replace(
+            settings,
+            min_fill_in=ui.fillInBox.value,
+            roi_diameter_mm=ui.diameterBox.value,
+            pixel_mm=ui.pixelBox.value or None,
+        )
+
+    def _for_new_exam(self) -> SweSettings:
+        """The last exam's pixel size depends on its zoom, so it is not carried over."""
+        settings = self._chosen(SweSettings())
+        return replace(settings, pixel_mm=None) if settings.pixel_mm == self._shown.pixel_mm else settings
+
+    def _load_files(self) -> None:
+        if self._may_replace() and (files := forms.choose_files(_("Load the images of an exam"))):
+            self.logic.load(files, self._for_new_exam(), run=self.activity.run)
+
+    def _load_folder(self) -> None:
+        if self._may_replace() and (folder := forms.choose_folder(_("Load a folder of images"))):
+            self.logic.load([folder], self._for_new_exam(), run=self.activity.run)
+
+    def _load_volumes(self) -> None:
+        volume = self.ui.volumeBox.currentNode()
+        if self._may_replace():
+            self.logic.load_volumes(volume and [volume], self._for_new_exam(), run=self.activity.run)
+
+    def _measure_again(self) -> None:
+        self.logic.measure_again(self._chosen(self.logic.settings), run=self.activity.run)

@@ -1,0 +1,111 @@
+"""Asking what the colours mean. The form starts empty, because a prefilled scale would be a guess."""
+
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from liverus.errors import UsageError
+from liverus.slicerkit.ui.activity import Activity
+from liverus.swe.legend import Legend
+from liverus.swe.scale import LinearIn, Scale, Unit
+from SWEAssistLib.logic import SWEAssistLogic
+from SWEAssistLib.questions import About, Question
+
+UNITS = (None, Unit.KPA, Unit.M_S)
+LINEAR_IN = (None, LinearIn.SPEED, LinearIn.MODULUS)
+LEGEND_SIDE_PX = 200
+
+
+class ScaleSection:
+    def __init__(self, logic: SWEAssistLogic, ui: Any, activity: Activity) -> None:
+        self.logic, self.ui, self.activity = logic, ui, activity
+        self._question: Question | None = None
+        self._results: object = None
+        ui.answerButton.clicked.connect(activity.guarded(self._answer))
+        ui.keepScaleButton.clicked.connect(lambda: self._ask_next())
+        ui.changeScaleButton.clicked.connect(activity.guarded(self._ask_again))
+        ui.unitBox.connect("currentIndexChanged(int)", lambda: self._lay_out())
+        self._ask(None)
+
+    def refresh(self) -> None:
+        self.ui.scaleGroup.enabled = not self.activity.blocking
+        if self.logic.results is not self._results:
+            self._results = self.logic.results
+            self._ask_next()
+
+    def _ask_next(self) -> None:
+        question = next(iter(self.logic.questions()), None)
+        if question is None or self._question is None or question.records != self._question.records:
+            self._ask(question)
+
+    def _ask_again(self) -> None:
+        question = self.logic.question_about_current()
+        self._ask(question, question.records[0].values["scale"])
+        self.ui.highEdit.setFocus()
+
+    def _ask(self, question: Question | None, earlier: str = "") -> None:
+        ui, self._question = self.ui, question
+        ui.scaleGroup.visible = question is not None
+        if question is None:
+            return
+        ui.questionLabel.text = _wording(question, earlier)
+        ui.keepScaleButton.visible = bool(earlier)
+        ui.legendLabel.visible = question.legend is not None
+        if question.legend:
+            ui.legendLabel.setPixmap(_pixmap(question.legend))
+        ui.lowEdit.text = ui.highEdit.text = ""
+        ui.unitBox.currentIndex = ui.linearBox.currentIndex = 0
+        ui.reversedCheck.checked = ui.shearCheck.checked = False
+        ui.rememberCheck.checked = question.recognisable
+        self._lay_out()
+        if question.records and not earlier:
+            self.logic.show(question.records[0])
+
+    def _lay_out(self) -> None:
+        ui, unit = self.ui, UNITS[self.ui.unitBox.currentIndex]
+        screen = bool(self._question and self._question.about is not About.MAP)
+        for widget in (ui.lowEdit, ui.lowEditTitle, ui.highEdit, ui.highEditTitle, ui.rememberCheck):
+            widget.visible = screen
+        ui.reversedCheck.visible = screen
+        ui.linearBox.visible = ui.linearBoxTitle.visible = screen and unit is Unit.M_S
+        ui.shearCheck.visible = screen and unit is Unit.KPA
+
+    def _answer(self) -> None:
+        ui, question = self.ui, self._question
+        unit = UNITS[ui.unitBox.currentIndex]
+        if question is None or unit is None:
+            raise UsageError(_("Choose the unit."))
+        answer = unit if question.about is About.MAP else self._scale(unit)
+        self.logic.answer(question, answer, ui.rememberCheck.checked, self.activity.run)
+
+    def _scale(self, unit: Unit) -> Scale:
+        ui, speed = self.ui, unit is Unit.M_S
+        low, high = ui.lowEdit.text.strip(), ui.highEdit.text.strip()
+        if not all(text.replace(",", ".").replace(".", "", 1).isdigit() for text in (low, high)):
+            raise UsageError(_("Type the numbers at the two ends of the colour bar, such as 0 and 40."))
+        linear_in = LINEAR_IN[ui.linearBox.currentIndex] if speed else None
+        if speed and linear_in is None:
+            raise UsageError(_("Say whether the bar's colours step evenly in speed or in modulus."))
+        shear = ui.shearCheck.checked and not speed
+        return Scale.parse(f"{low}:{high}{unit}", linear_in, ui.reversedCheck.checked, shear)
+
+
+def _wording(question: Question, earlier: str) -> str:
+    if earlier:
+        return _("The scale in use is {scale}. Give the right one.").format(scale=earlier)
+    text = {
+        About.LEGEND: _("Type the numbers at the ends of this colour bar. Images that have it: {count}."),
+        About.NO_BAR: _(
+            "No colour bar was found (images: {count}). If there is one, point at it under Correct. "
+            "If the colours run from dark blue to dark red (jet), give their range."
+        ),
+        About.MAP: _("Give the unit of the ready-made stiffness maps (files: {count})."),
+    }[question.about]
+    return text.format(count=len(question.records))
+
+
+def _pixmap(legend: Legend) -> Any:
+    pixmap = qt.QPixmap()
+    pixmap.loadFromData(qt.QByteArray(legend.to_png()), "PNG")
+    return pixmap.scaled(LEGEND_SIDE_PX, LEGEND_SIDE_PX, qt.Qt.KeepAspectRatio, qt.Qt.SmoothTransformation)

@@ -1,0 +1,110 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from liverus.errors import LiverusError, Status
+from liverus.swe.readers import read_screens
+from liverus.swe.scale import Scale
+from liverus.swe.settings import SweSettings
+from liverus.swe.shapes import Circle
+from support.swe_exams import command_line, table, write_picture
+
+slicer = pytest.importorskip("slicer", reason="slicer-core is not installed")
+
+from liverus.slicerkit.segments import read_segment, set_segment  # noqa: E402
+
+
+def circle_of(record):
+    return Circle(*(record.values[name] for name in ("roi_x", "roi_y", "roi_radius_px")))
+
+
+def test_the_screen_map_and_segments_lie_on_one_another(loaded, exam_files):
+    canvas, values = loaded.canvas, loaded.current.values
+    (screen,) = read_screens(exam_files / "1.dcm")
+    assert np.array_equal(slicer.util.arrayFromVolume(canvas.screen)[0], screen.rgb)
+    assert canvas.screen.GetSpacing()[:2] == pytest.approx((screen.pixel_mm,) * 2)
+    kpa = slicer.util.arrayFromVolume(canvas.stiffness)[0]
+    x, y = np.round(canvas.plane.to_pixel(canvas.stiffness.GetOrigin())).astype(int)
+    over_map = np.s_[y : y + kpa.shape[0], x : x + kpa.shape[1]]
+    for segment, column in (("roi", "mean_kpa"), ("window", "window_mean_kpa"), ("box", "box_mean_kpa")):
+        inside = read_segment(canvas.regions, segment)[over_map]
+        assert np.nanmean(kpa[inside]) == pytest.approx(values[column], rel=1e-5)
+    assert not [node.GetName() for node in loaded.scene.GetNodes() if "P1" in (node.GetName() or "")]
+
+
+def test_numbers_follow_a_dragged_circle_and_are_saved_when_it_is_let_go(loaded, exam_files, tmp_path):
+    handles, start, median = loaded.canvas.handles.node, circle_of(loaded.current), loaded.exam().summary
+    handles.InvokeEvent(handles.PointStartInteractionEvent)
+    for shift in (3, 6):
+        handles.SetNthControlPointPosition(0, loaded.canvas.plane.to_ras(start.x + shift, start.y))
+    moved = loaded.rows()[0]
+    assert moved.values["roi_x"] == pytest.approx(start.x + 6, abs=0.06)
+    assert loaded.exam().summary != median and not loaded.has_unkept_edits
+    handles.InvokeEvent(handles.PointEndInteractionEvent)
+    assert loaded.current.values["mean_kpa"] == moved.values["mean_kpa"] and loaded.has_unkept_edits
+    roi = "circle:{x},{y},{radius}".format(**vars(circle_of(moved)))
+    expected = command_line([exam_files / "1.dcm"], tmp_path / "out", "--scale", "0:40kPa", "--roi", roi)
+    assert table(loaded.results.folder)[0]["mean_kpa"] == table(expected)[0]["mean_kpa"]
+    handles.SetNthControlPointPosition(1, loaded.canvas.plane.to_ras(moved.values["roi_x"], start.y + 8))
+    assert circle_of(loaded.current).radius == pytest.approx(8, abs=0.11)
+    loaded.back_to_automatic()
+    assert circle_of(loaded.current) == start
+
+
+def test_a_painted_segment_is_measured_and_each_image_keeps_its_own(loaded):
+    from SWEAssistLib.canvas import ROI
+
+    start = circle_of(loaded.current)
+    set_segment(loaded.canvas.regions, ROI, np.ones((10, 12), bool), (int(start.x), int(start.y)))
+    assert (loaded.current.values["roi"], loaded.current.values["roi_pixels"]) == ("mask", 120)
+    loaded.step(1)
+    assert not loaded.current.values["redrawn"]
+    loaded.step(-1)
+    assert read_segment(loaded.canvas.regions, "roi").sum() == 120
+    assert len(table(loaded.results.folder, "edits.csv")) == 1
+
+
+def test_a_circle_off_the_box_rejects_the_image(loaded):
+    loaded.redraw(Circle(5, 5, 10))
+    assert loaded.current.status is Status.REJECTED and loaded.exam().summary.images_used == 2
+    loaded.undo()
+    assert loaded.exam().summary.images_used == 3
+    with pytest.raises(LiverusError, match="no edit to undo"):
+        loaded.undo()
+
+
+def test_deleted_nodes_come_back(loaded):
+    loaded.state.remove("Regions", "Screen")
+    loaded.show(loaded.current)
+    assert read_segment(loaded.canvas.regions, "roi").any()
+
+
+def test_review_starts_at_the_most_doubtful_and_saves_each_edit_at_once(logic, folder):
+    logic.reviewer = "reader 1"
+    logic.open(folder)
+    assert logic.current.file == "3.dcm" and "Fill-in" in logic.queue[0].why
+    logic.accept()
+    logic.step_review()
+    second = logic.current.file
+    logic.exclude()
+    rows = {row["file"]: row for row in table(folder)}
+    assert [rows[name]["status"] for name in ("3.dcm", second)] == ["ok", "rejected"]
+    assert rows[second]["reviewed_by"] == "reader 1"
+    logic.step_review()
+    logic.undo()
+    assert (logic.current.file, logic.current.status) == (second, Status.OK)
+    before = (folder / "report.html").read_bytes()
+    logic.scene.Clear()
+    assert (folder / "report.html").read_bytes() != before
+
+
+def test_another_picture_under_the_same_name_is_not_shown(logic, tmp_path):
+    write_picture(tmp_path / "a.png")
+    logic.load([tmp_path / "a.png"], SweSettings(Scale(0, 40)))
+    logic.export(tmp_path / "out")
+    write_picture(tmp_path / "b.png", seed=5)
+    shutil.move(tmp_path / "b.png", tmp_path / "a.png")
+    logic.scene.Clear()
+    logic.open(tmp_path / "out")
+    assert logic.canvas.stiffness and not logic.canvas.whole_screen

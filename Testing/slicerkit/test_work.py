@@ -1,0 +1,45 @@
+import errno
+import threading
+
+import pytest
+
+from liverus.errors import Rejected
+from liverus.progress import Cancelled
+from liverus.slicerkit import messages
+from liverus.slicerkit.work import Task, Work, at_once
+
+
+def test_a_task_reports_its_share_and_stops_at_its_next_report():
+    reported, go_on = threading.Event(), threading.Event()
+
+    def do(progress):
+        progress(1, 4)
+        reported.set()
+        go_on.wait()
+        progress(2, 4)
+
+    task = Task(do)
+    reported.wait()
+    task.cancelled = True
+    go_on.set()
+    task.join()
+    assert task.share == 0.25 and isinstance(task.error, Cancelled)
+
+
+def test_failed_work_is_tidied_up_but_not_concluded():
+    calls = []
+    with pytest.raises(ZeroDivisionError):
+        at_once(Work("", lambda progress: 1 / 0, calls.append, lambda: calls.append("always")))
+    assert calls == ["always"]
+
+
+def test_only_our_own_messages_are_shown():
+    assert messages.sentence(Rejected("Too poor.")) == "Too poor."
+    assert "Doe" not in messages.sentence(KeyError("Doe^Jane"))
+    assert "No space" in messages.sentence(OSError(errno.ENOSPC, "No space left", "/Doe"))
+
+
+def test_only_known_and_absent_packages_are_offered(monkeypatch):
+    monkeypatch.setattr(messages, "available", lambda module: module == "h5py")
+    reasons = [f"It needs it: run 'pip install {name}'." for name in ("h5py", "pylibjpeg-libjpeg", "other")]
+    assert messages.packages_missing(reasons) == ["pylibjpeg-libjpeg"]
