@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from support.painted_screens import paint
 
 from liverus.errors import LiverusError, UsageError
 from liverus.swe.decode import Corrections, decode
 from liverus.swe.shapes import Circle, Rect
+from support.painted_screens import paint
 
 
 @pytest.fixture(scope="module")

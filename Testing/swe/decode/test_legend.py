@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from support.painted_screens import paint, through_jpeg
 
 from liverus.errors import LiverusError
 from liverus.swe.decode import decode
 from liverus.swe.legend import Legend
 from liverus.swe.screen import Screen
+from support.painted_screens import paint, through_jpeg
 
 
 def legend(top="60 kPa", bottom="0", **style):

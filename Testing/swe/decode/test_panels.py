@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from support.painted_screens import colours, paint, through_jpeg
 
 from liverus.errors import LiverusError, Rejected, Skipped, Status
 from liverus.swe.decode import decode
 from liverus.swe.screen import Screen
+from support.painted_screens import colours, paint, through_jpeg
 
 
 @pytest.mark.parametrize("tint", [(0, 0, 0), (0, 0, 10), (30, 0, -45)])
@@ -58,3 +58,12 @@ def test_two_elastograms_are_not_chosen_between():
     rgb = np.hstack([paint(twin="none", seed=seed, position=0.2 + seed / 9).screen.rgb for seed in (0, 1)])
     with pytest.raises(Rejected, match="two colour maps"):
         decode(Screen(rgb))
+
+
+def test_part_of_a_bar_is_not_taken_for_the_whole():
+    rgb = paint(twin="none").screen.rgb
+    covered = rgb.copy()
+    covered[100:108, 560:590] = 0
+    for picture in (rgb[90:], covered):
+        with pytest.raises(LiverusError, match="cut off or partly covered"):
+            decode(Screen(picture))

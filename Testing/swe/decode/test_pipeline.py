@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.painted_screens import SHIFTS, paint
 
 from liverus.errors import LiverusError
 from liverus.swe.decode import decode
 from liverus.swe.screen import Screen
 from liverus.swe.shapes import Rect
+from support.painted_screens import SHIFTS, paint
 
 
 def fill_in(decoded):

@@ -3,12 +3,12 @@ import csv
 import numpy as np
 import pytest
 from PIL import Image
-from support.painted_screens import colours, through_jpeg
 
 from liverus.errors import Skipped
 from liverus.swe.decode import decode
 from liverus.swe.readers import read_screens
 from liverus.swe.screen import Screen
+from support.painted_screens import colours, through_jpeg
 
 WHOLE_SCREENS = ["samsung-liver.jpg", "siemens-muscle.png", "supersonic-mach30-muscle.png"]
 CHANGES = {

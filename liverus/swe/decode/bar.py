@@ -6,11 +6,12 @@ import numpy as np
 
 from liverus.errors import LiverusError
 from liverus.swe.decode.bar_search import is_upright, lengthwise, middle_line
-from liverus.swe.decode.colour import chroma, luma
+from liverus.swe.decode.colour import FAINTEST_COLOUR, chroma, luma
 from liverus.swe.decode.palette import COLORMAPS, POSITIONS, Palette, colormap_at, named_palette
 from liverus.swe.decode.tone import undo_tone
 from liverus.swe.shapes import Rect
 
+BROKEN_BAR = "The colour bar is cut off or partly covered: give its ends in the profile."
 _SPOILT = 3  # Pixels at each end into which JPEG and rescaling mix the background.
 _SAME_COLORMAP = 4.5  # RMS levels.
 
@@ -34,6 +35,8 @@ def read_bar(rgb: np.ndarray, rect: Rect, find_ends: bool) -> Bar:
     margin = length // 6 + 8 if find_ends else 0
     low, high = max(start - margin, 0), min(start + length + margin, rgb.shape[0 if upright else 1])
     line = middle_line(lengthwise(rgb, _spanning(rect, low, high), upright))
+    if np.abs(chroma(line)).max() < FAINTEST_COLOUR:
+        raise LiverusError("There is no colour where the bar was said to be: correct its place.")
     first, last = 0.0, line.shape[1] - 1.0
     if find_ends:
         inset = min(length // 4, 8)
@@ -45,7 +48,14 @@ def read_bar(rgb: np.ndarray, rect: Rect, find_ends: bool) -> Bar:
     if known := _known_palette(line, first, last):
         return Bar(found, known, known, toned=False)
     own, known = _own_palette(line, first, last), _known_palette(undo_tone(line), first, last)
+    if find_ends and not known and _is_cut_off(found, rgb.shape):
+        raise LiverusError(BROKEN_BAR)
     return Bar(found, own, known or Palette(undo_tone(own.colours)), toned=known is not None)
+
+
+def _is_cut_off(bar: Rect, shape: tuple[int, ...]) -> bool:
+    start, stop, size = (bar.y, bar.bottom, shape[0]) if is_upright(bar) else (bar.x, bar.right, shape[1])
+    return start <= 0 or stop >= size
 
 
 def _spanning(rect: Rect, low: int, high: int) -> Rect:

@@ -46,6 +46,20 @@ def is_upright(rect: Rect) -> bool:
     return rect.height >= rect.width
 
 
+def is_continued(bar: Rect, strips: list[Strip]) -> bool:
+    """Whether another strip takes up where the bar stops, as when print covers a part of it."""
+    gap = max(bar.shape) // 6
+    line = (
+        Rect(bar.x, bar.y - gap, bar.width, bar.height + 2 * gap)
+        if is_upright(bar)
+        else Rect(bar.x - gap, bar.y, bar.width + 2 * gap, bar.height)
+    )
+    return any(
+        strip.rect.intersection(line).area and 2 * strip.rect.intersection(bar).area < strip.rect.area
+        for strip in strips
+    )
+
+
 def lengthwise(rgb: np.ndarray, rect: Rect, upright: bool) -> np.ndarray:
     """(3, along, across)."""
     colour = planes(rgb, rect)

@@ -74,7 +74,7 @@ def read_box(
         position=result.position,
         box=box.inside,
         annotations=annotations,
-        saturated=find_saturated(result.position, palette),
+        saturated=find_saturated(result.position, palette, screen.lossy),
         bmode=result.bmode,
         operator_circle=circles[0] if circles else None,
         opacity=opacity.value,
@@ -112,6 +112,9 @@ def _notes(box: Box, overlay: Overlay, opacity: Opacity, layout: Layout, circles
         ),
         "The opacity was estimated from the tissue around the box, which is far less exact than a twin.": (
             opacity.from_surroundings
+        ),
+        "The opacity falls with brightness in a way that is not known, so soft tissue may read high.": (
+            bool(opacity.fall)
         ),
         "No labels were found at the colour bar, so a change of scale would go unnoticed.": (
             layout.legend is not None and not layout.legend.has_labels

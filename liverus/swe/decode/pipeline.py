@@ -6,8 +6,8 @@ import numpy as np
 
 from liverus.errors import LiverusError, Rejected, Skipped
 from liverus.swe.decode import panels
-from liverus.swe.decode.bar import read_bar
-from liverus.swe.decode.bar_search import SHORTEST_BAR, find_strips
+from liverus.swe.decode.bar import BROKEN_BAR, read_bar
+from liverus.swe.decode.bar_search import SHORTEST_BAR, find_strips, is_continued
 from liverus.swe.decode.box import NO_BOX, box_from_polygon, find_box
 from liverus.swe.decode.colour import FAINTEST_COLOUR, Tint
 from liverus.swe.decode.contents import EMPTY, read_box
@@ -69,6 +69,8 @@ def decode(
         box = found
 
     layout = _read_bar_and_legend(rgb, bar_rect, corrections.bar_rect is None, hint, shift)
+    if layout.bar and corrections.bar_rect is None and is_continued(layout.bar.rect, strips):
+        raise LiverusError(BROKEN_BAR)
     palette = layout.bar.palette if layout.bar else fallback or named_palette("jet")
     try:
         decoded = read_box(screen, box, palette, tint, layout, corrections, None if bar_rect else patch)

@@ -65,12 +65,12 @@ def unblend(overlay: Overlay, usable: np.ndarray, opacity: Opacity) -> Unblended
     return Unblended(position, None if bmode is None else (bmode + 0.5).astype(np.uint8), misfit)
 
 
-def find_saturated(position: np.ndarray, palette: Palette) -> np.ndarray:
+def find_saturated(position: np.ndarray, palette: Palette, lossy: bool) -> np.ndarray:
     """Positions at an end of the bar, or in a pile just short of its red end, where some maps stop."""
     redness = position if palette.chromas[-1].real > palette.chromas[0].real else 1 - position
     high = redness[redness > 2 * _LOWEST_CEILING - 1]
     pile = high[high > _LOWEST_CEILING]
-    ceiling = 1 - _END
+    ceiling = 1 - _END * (2 if lossy else 1)
     if pile.size >= 30 and pile.size > 2 * (high.size - pile.size):
-        ceiling = max(float(np.median(pile)) - 1.5 * _END, _LOWEST_CEILING)
+        ceiling = float(np.clip(np.median(pile) - 1.5 * _END, _LOWEST_CEILING, ceiling))
     return (redness >= ceiling) | (redness <= _END / 3)
