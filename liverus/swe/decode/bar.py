@@ -35,7 +35,7 @@ def read_bar(rgb: np.ndarray, rect: Rect, find_ends: bool) -> Bar:
     margin = length // 6 + 8 if find_ends else 0
     low, high = max(start - margin, 0), min(start + length + margin, rgb.shape[0 if upright else 1])
     line = middle_line(lengthwise(rgb, _spanning(rect, low, high), upright))
-    if np.abs(chroma(line)).max() < FAINTEST_COLOUR:
+    if np.mean(np.abs(chroma(line)) > FAINTEST_COLOUR) < 0.3:
         raise LiverusError("There is no colour where the bar was said to be: correct its place.")
     first, last = 0.0, line.shape[1] - 1.0
     if find_ends:
