@@ -116,3 +116,13 @@ def test_an_outline_of_a_scan_is_measured_at_once_and_again_after_a_move(tmp_pat
     (row,) = table(moved / "out" / "scans.csv")
     assert row["frames"] == "1" and row["auto_bsc_db"] == automatic["bsc_db"] != row["bsc_db"]
     assert measure(moved, "--wall", "none")["blocks"] == row["blocks"]
+
+
+def test_undo_goes_back_through_any_number_of_redraws(review):
+    record, means = named(review, "m/IM0"), []
+    for radius in (4, 5, 6, 7):
+        review.redraw(record, swe_job.shape_of(replace(beside_the_roi(record), radius=radius)))
+        means.append(named(review, "m/IM0").values["mean_kpa"])
+    for earlier in reversed(means[:-1]):
+        review.undo()
+        assert named(review, "m/IM0").values["mean_kpa"] == earlier

@@ -38,6 +38,10 @@ class Review:
         self._edit(record.key, Action.UNDECIDE)
 
     def redraw(self, record: Record, shape: Shape, progress: Progress = silent) -> None:
+        if not shape:
+            raise LiverusError("Nothing is drawn: draw a region, or go back to the automatic one.")
+        if self.results.kind == "qus":
+            qus_job_of(self.results, record)  # refuses before an edit is saved that cannot be measured
         self._edit(record.key, Action.REDRAW, shape, progress=progress)
 
     def back_to_automatic(self, record: Record) -> None:
@@ -64,8 +68,6 @@ class Review:
         undoes: int | None = None,
         progress: Progress = silent,
     ) -> None:
-        if action is Action.REDRAW and not shape:
-            raise LiverusError("Nothing is drawn: draw a region, or go back to the automatic one.")
         self.log.add(key, action, self.who, shape, undoes)
         # A run that holds the folder takes the edit up itself.
         with suppress(Busy), writing_alone(self.results.folder, WAIT_SECONDS):

@@ -17,6 +17,7 @@ from liverus.study.record import Record
 
 STORE_FILE = "measurements.sqlite"
 FORMAT_VERSION = 1
+REDRAWS_KEPT = 2
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, json TEXT);
 CREATE TABLE IF NOT EXISTS files (
@@ -96,6 +97,10 @@ class Store:
         statement = "SELECT location, frame FROM items WHERE id = ?"
         location, frame = self._database.execute(statement, (original,)).fetchone()
         self._put_item(location, replace(item, frame=frame), edit)
+        # A scan's item takes megabytes, and an undo can measure an older region again.
+        redrawn = "SELECT id FROM items WHERE location = ? AND frame IS ? AND edit != 0 ORDER BY id DESC"
+        older = self._database.execute(redrawn, (location, frame)).fetchall()[REDRAWS_KEPT:]
+        self._database.executemany("DELETE FROM items WHERE id = ?", older)
 
     def _put_item(self, location: str, item: Item, edit: int) -> None:
         traits = (item.fingerprint, item.likeness, item.annotated)
