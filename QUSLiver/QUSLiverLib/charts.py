@@ -1,0 +1,131 @@
+"""The table of estimates, and the plots of the curves, their fits and one block's spectra."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+
+from liverus.qus.measurement import Curves
+from liverus.report.scans import FURTHER_ESTIMATES, MAIN_ESTIMATES
+from liverus.slicerkit.state import State
+
+ESTIMATES = MAIN_ESTIMATES | FURTHER_ESTIMATES
+DARK, BLUE, ORANGE = (0.15, 0.15, 0.2), (0.12, 0.47, 0.71), (1.0, 0.5, 0.05)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`series` gives the name and colour for each column. DARK ones are drawn as points."""
+
+    role: str
+    title: str
+    unit: str
+    series: dict[str, tuple[str, tuple[float, float, float]]]
+
+
+ATTENUATION = Chart(
+    "Attenuation",
+    "Attenuation",
+    "dB/cm",
+    {
+        "attenuation_db_cm": ("measured", DARK),
+        "attenuation_origin_line_db_cm": ("coefficient", BLUE),
+        "attenuation_line_db_cm": ("slope", ORANGE),
+    },
+)
+BACKSCATTER = Chart(
+    "Backscatter",
+    "Backscatter coefficient",
+    "dB re 1/(cm sr)",
+    {"bsc_db": ("measured", DARK), "bsc_gaussian_db": ("Gaussian fit", BLUE)},
+)
+SPECTRA = Chart(
+    "Spectra",
+    "Spectra of a block",
+    "dB",
+    {"sample_db": ("sample", BLUE), "reference_db": ("reference", ORANGE)},
+)
+CHARTS = (ATTENUATION, BACKSCATTER, SPECTRA)
+
+
+class Charts:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    @property
+    def table(self) -> Any:
+        return self._state.find("Estimates")
+
+    def node(self, chart: Chart) -> Any:
+        return self._state.find(chart.role)
+
+    def show_estimates(self, values: Mapping[str, Any]) -> None:
+        """A row for each estimate, named as its column in scans.csv, with NaN for no value."""
+        columns: dict[str, Any] = {"estimate": list(ESTIMATES)}
+        for column, end in (("value", ""), ("low", "_low"), ("high", "_high")):
+            columns[column] = np.array([values.get(name + end) for name in ESTIMATES], float)
+        columns["unit"] = [unit for _label, unit, _decimals in ESTIMATES.values()]
+        self.fill_table("Estimates", "QUS estimates", columns)
+
+    def show_curves(self, curves: Curves | None) -> None:
+        for chart in (ATTENUATION, BACKSCATTER):
+            self._plot(chart, vars(curves) if curves else {}, f"{chart.title}: not measured")
+
+    def show_spectra(self, columns: Mapping[str, np.ndarray | None], depth_mm: float = 0.0) -> None:
+        title = f"Spectra of the block at {depth_mm:.0f} mm"
+        self._plot(SPECTRA, columns, "Spectra: point at the ROI", title)
+
+    def clear(self) -> None:
+        self._state.remove("Estimates", "PhantomCheck")
+        for chart in CHARTS:
+            self._state.remove(chart.role, *(f"{chart.role}.{part}" for part in (*chart.series, "Table")))
+
+    def fill_table(self, role: str, name: str, columns: Mapping[str, Any]) -> Any:
+        """Lists hold text, and arrays numbers."""
+        node = self._state.node(role, "vtkMRMLTableNode", name)
+        with slicer.util.NodeModify(node):
+            node.RemoveAllColumns()
+            for title, values in columns.items():
+                column = vtk.vtkStringArray() if isinstance(values, list) else vtk.vtkDoubleArray()
+                column.SetName(title)
+                for value in values:
+                    column.InsertNextValue(value)
+                node.AddColumn(column)
+            node.SetUseColumnTitleAsColumnHeader(True)
+            node.SetLocked(True)
+        return node
+
+    def _plot(self, chart: Chart, columns: Mapping[str, Any], blank_title: str, title: str = "") -> None:
+        drawn = [
+            one for one in chart.series if columns.get(one) is not None and np.isfinite(columns[one]).any()
+        ]
+        node = self._state.node(chart.role, "vtkMRMLPlotChartNode", f"QUS {chart.role.lower()} plot")
+        with slicer.util.NodeModify(node):
+            node.RemoveAllPlotSeriesNodeIDs()
+            data = {name: columns[name] for name in ("mhz", *drawn)} if drawn else {"mhz": np.zeros(0)}
+            table = self.fill_table(f"{chart.role}.Table", f"QUS {chart.role.lower()} curves", data)
+            for column in drawn:
+                node.AddAndObservePlotSeriesNodeID(self._series(chart, column, table).GetID())
+            node.SetTitle((title or chart.title) if drawn else blank_title)
+            node.SetXAxisTitle("MHz")
+            node.SetYAxisTitle(chart.unit)
+            node.SetTitleFontSize(14)
+            for set_size in (node.SetAxisTitleFontSize, node.SetAxisLabelFontSize, node.SetLegendFontSize):
+                set_size(12)
+
+    def _series(self, chart: Chart, column: str, table: Any) -> Any:
+        name, colour = chart.series[column]
+        series = self._state.node(f"{chart.role}.{column}", "vtkMRMLPlotSeriesNode", name)
+        with slicer.util.NodeModify(series):
+            series.SetName(name)  # the legend shows it, so it must not be numbered
+            series.SetAndObserveTableNodeID(table.GetID())
+            series.SetXColumnName("mhz")
+            series.SetYColumnName(column)
+            series.SetPlotType(series.PlotTypeScatter)
+            series.SetColor(*colour)
+            series.SetLineStyle(series.LineStyleNone if colour == DARK else series.LineStyleSolid)
+            series.SetMarkerStyle(series.MarkerStyleCircle if colour == DARK else series.MarkerStyleNone)
+        return series

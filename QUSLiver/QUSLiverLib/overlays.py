@@ -1,0 +1,75 @@
+"""What is laid over the B-mode: the measured ROI, what was left out, the maps and the block pointed at."""
+
+from typing import Any
+
+import numpy as np
+import slicer
+
+from liverus.pictures.scan import EXCLUSION_COLOURS, ROI_COLOUR
+from liverus.qus.exclusion import Exclusion
+from liverus.qus.maps import MAP_KINDS
+from liverus.slicerkit.nodes import VIRIDIS, Plane, fill_map, image_data
+from liverus.slicerkit.segments import SegmentStyle, lay_over, set_segment
+from liverus.slicerkit.state import State
+from QUSLiverLib.view import View
+
+ROI = SegmentStyle("roi", "Measured ROI", (ROI_COLOUR[0] / 255, ROI_COLOUR[1] / 255, ROI_COLOUR[2] / 255))
+BLOCK = SegmentStyle("block", "Block pointed at", (1.0, 1.0, 1.0))
+NOTHING = np.zeros((1, 1), bool)
+
+
+class Overlays:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    @property
+    def regions(self) -> Any:
+        return self._state.find("Regions")
+
+    @property
+    def left_out(self) -> Any:
+        return self._state.find("LeftOut")
+
+    def map(self, name: str) -> Any:
+        """The volume of one of MAP_KINDS, if it was measured."""
+        return self._state.find(f"Map.{name}")
+
+    def show(self, view: View, bmode: Any) -> None:
+        right, anterior, _ = bmode.GetOrigin()
+        plane = Plane(bmode.GetSpacing()[:2], (-right, -anterior))
+        regions = self._state.node("Regions", "vtkMRMLSegmentationNode", "QUS measured ROI")
+        with slicer.util.NodeModify(regions):
+            lay_over(regions, bmode)
+            set_segment(regions, ROI, NOTHING if view.roi is None else view.roi)
+            self.mark_block(None)
+        self._show_left_out(NOTHING if view.left_out is None else view.left_out, plane)
+        for name, kind in MAP_KINDS.items():
+            if name not in view.maps:
+                self._state.remove(f"Map.{name}")
+                continue
+            volume = self._state.node(f"Map.{name}", "vtkMRMLScalarVolumeNode", f"QUS {kind.label}")
+            values = view.maps[name]
+            fill_map(volume, values, plane, kind.colour_range(values), kind.unit or kind.label, VIRIDIS)
+
+    def mark_block(self, mask: np.ndarray | None) -> None:
+        if self.regions:
+            set_segment(self.regions, BLOCK, NOTHING if mask is None else mask)
+
+    def clear(self) -> None:
+        self._state.remove("Regions", "LeftOut", "Reasons", *(f"Map.{name}" for name in MAP_KINDS))
+
+    def _show_left_out(self, codes: np.ndarray, plane: Plane) -> None:
+        """A label map whose colours are named, so that the Data Probe gives the reason under the pointer."""
+        if self._state.find("Reasons") is None:
+            colours = self._state.node("Reasons", "vtkMRMLColorTableNode", "QUS reasons")
+            colours.SetTypeToUser()
+            colours.SetNumberOfColors(len(Exclusion))
+            colours.SetColor(Exclusion.KEPT.value, "not left out", 0, 0, 0, 0)
+            for code, colour in EXCLUSION_COLOURS.items():
+                colours.SetColor(code.value, code.label, *(part / 255 for part in colour), 1)
+        volume = self._state.node("LeftOut", "vtkMRMLLabelMapVolumeNode", "QUS left out")
+        volume.CreateDefaultDisplayNodes()
+        volume.GetDisplayNode().SetAndObserveColorNodeID(self._state.find("Reasons").GetID())
+        with slicer.util.NodeModify(volume):
+            volume.SetIJKToRASMatrix(plane.matrix())
+            volume.SetAndObserveImageData(image_data(codes.astype(np.uint8)))

@@ -1,0 +1,1 @@
+"""The panel: widgets that show the logic and call it."""

@@ -1,0 +1,170 @@
+"""Groups of fields that together hold one value: files, a wall's layers, the facts that a file lacks."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from liverus.errors import UsageError
+from liverus.qus.geometry import ProbeKind
+from liverus.qus.readers.hints import OPTIONS, ScanHints
+from liverus.qus.settings import MAX_WALL_DB_CM_MHZ, MAX_WALL_MM, WallLayer
+
+NOT_STATED, NO_WALL = 0, 1
+
+
+def number_in(text: str, what: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise UsageError(_("{what} needs a plain number.").format(what=what.rstrip(": "))) from None
+
+
+class FilesField:
+    """The form's `<name>Edit` and `<name>ClearButton`. Only names are shown, as paths are long."""
+
+    def __init__(self, ui: Any, name: str) -> None:
+        self._edit, self.clear_button = getattr(ui, f"{name}Edit"), getattr(ui, f"{name}ClearButton")
+        self.button = getattr(ui, f"{name}Button")
+        self._tip = self._edit.toolTip
+        self.show(())
+
+    @property
+    def path(self) -> Path | None:
+        return next(iter(self.paths), None)
+
+    def show(self, paths: Sequence[Path | None]) -> None:
+        self.paths = tuple(filter(None, paths))
+        self._edit.text = ", ".join(path.name for path in self.paths)
+        self._edit.toolTip = "\n".join(map(str, self.paths)) or self._tip
+        self.clear_button.enabled = bool(self.paths)
+
+
+class WallField:
+    def __init__(self, ui: Any, edited: Callable[[], object]) -> None:
+        self._box, self._form, self._edited = ui.wallBox, ui.layersForm, edited
+        self.layers: list[tuple[Any, Any]] = []
+        self._rows: list[Any] = []
+        self._box.connect("currentIndexChanged(int)", lambda: (self._lay_out(), edited()))
+        self._lay_out()
+
+    def read(self) -> tuple[WallLayer, ...] | None:
+        if self._box.currentIndex == NOT_STATED:
+            return None
+        layers = self.layers[: self._box.currentIndex - NO_WALL]
+        if any(box.value == box.minimum for layer in layers for box in layer):
+            raise UsageError(_("Give the thickness and the attenuation of each layer of the wall."))
+        return tuple(WallLayer(thickness.value, loss.value) for thickness, loss in layers)
+
+    def show(self, wall: tuple[WallLayer, ...] | None) -> None:
+        index = NOT_STATED if wall is None else NO_WALL + len(wall)
+        while self._box.count <= index:
+            self._box.addItem(_("{count} layers").format(count=self._box.count - NO_WALL))
+        self._box.currentIndex = index
+        for number, (thickness, loss) in enumerate(self.layers):
+            layer = wall[number] if wall and number < len(wall) else None
+            thickness.value = layer.thickness_mm if layer else thickness.minimum
+            loss.value = layer.db_cm_mhz if layer else loss.minimum
+
+    def _lay_out(self) -> None:
+        count = max(self._box.currentIndex - NO_WALL, 0)
+        while len(self.layers) < count:
+            self._add_layer()
+        for number, row in enumerate(self._rows):
+            row.visible = number < count
+        self._form.visible = count > 0
+
+    def _add_layer(self) -> None:
+        row, boxes = qt.QWidget(), (qt.QDoubleSpinBox(), qt.QDoubleSpinBox())
+        line = qt.QHBoxLayout(row)
+        line.setContentsMargins(0, 0, 0, 0)
+        line.addWidget(qt.QLabel(_("Layer {number}:").format(number=len(self.layers) + 1)))
+        for box, blank, unit, low, high, step in (
+            (boxes[0], _("Thickness?"), _(" mm"), 0, MAX_WALL_MM, 1),
+            (boxes[1], _("Attenuation?"), _(" dB/cm/MHz"), -0.05, MAX_WALL_DB_CM_MHZ, 0.05),
+        ):
+            box.setRange(low, high)
+            box.specialValueText, box.suffix, box.singleStep, box.value = blank, unit, step, low
+            box.toolTip = _("Layers are counted from the skin down.")
+            box.connect("valueChanged(double)", lambda: self._edited())
+            line.addWidget(box, 1)
+        self._form.layout().addRow(row)
+        self._rows.append(row)
+        self.layers.append(boxes)
+
+
+class FactsField:
+    """A field for each of the readers' options, shown only if it is asked for or filled in."""
+
+    def __init__(self, ui: Any, edited: Callable[[], object], entered: Callable[[], object]) -> None:
+        self._ui = ui
+        titles = {
+            "sampling_mhz": _("Sampling rate (MHz):"),
+            "probe": _("Probe:"),
+            "line_spacing_mm": _("Line spacing (mm):"),
+            "radius_mm": _("Probe's radius (mm):"),
+            "sector_deg": _("Sector (degrees):"),
+            "first_depth_mm": _("First depth (mm):"),
+            "sound_speed_m_s": _("Speed of sound (m/s):"),
+            "demodulation_mhz": _("Demodulation (MHz):"),
+            "q_sign": _("Sign of Q:"),
+            "axes": _("Order of the axes:"),
+            "variable": _("Array's name:"),
+        }
+        self.fields: dict[str, Any] = {}
+        self._titles: dict[str, Any] = {}
+        for option in OPTIONS:
+            if option.name == "probe":
+                field = qt.QComboBox()
+                field.addItems(["", *(kind.value for kind in ProbeKind)])
+                field.connect("currentIndexChanged(int)", lambda: edited())
+            else:
+                field = qt.QLineEdit()
+                field.placeholderText = option.metavar if option.name in ("axes", "q_sign") else ""
+                field.textChanged.connect(lambda: edited())
+                field.returnPressed.connect(lambda: entered())
+            field.toolTip = f"{option.help[0].upper()}{option.help[1:]} ({option.flag})."
+            self.fields[option.name] = field
+            self._titles[option.name] = title = qt.QLabel(titles.get(option.name, option.flag))
+            ui.factsForm.layout().addRow(title, field)
+
+    def read(self) -> ScanHints:
+        given: dict[str, Any] = {}
+        for option in OPTIONS:
+            if text := self._text(option.name):
+                given[option.name] = (
+                    text if option.type is str else number_in(text, self._titles[option.name].text)
+                )
+        return ScanHints(**given)
+
+    def show(self, hints: ScanHints) -> None:
+        for name, field in self.fields.items():
+            value = getattr(hints, name)
+            text = (
+                "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else value
+            )
+            setattr(field, "currentText" if name == "probe" else "text", text)
+
+    def ask(self, missing: Sequence[str], advice: str, given: ScanHints) -> None:
+        """`missing` are as a reader names them, such as "--line-spacing-mm or --sector-deg"."""
+        flags, probe = " ".join(missing).split(), self._text("probe")
+        if "--probe" in flags:
+            unfit = {"linear": "--sector-deg", "phased": "--line-spacing-mm"}.get(probe)
+            flags = [flag for flag in flags if flag != unfit] + ["--radius-mm"] * (probe == "convex")
+        anything = False
+        for option in OPTIONS:
+            filled = self._text(option.name) or getattr(given, option.name) is not None
+            wanted = bool(self._ui.allFactsCheck.checked or option.flag in flags or filled)
+            self.fields[option.name].visible = self._titles[option.name].visible = wanted
+            anything |= wanted
+        text = _("Nothing is guessed: fill these in, and Apply.") if missing else ""
+        if "--line-spacing-mm" in flags and "--sector-deg" in flags:
+            text += " " + _("Line spacing or sector is enough.")
+        self._ui.factsLabel.text = f"{text} ({advice[:1].upper()}{advice[1:]}.)" if advice else text
+        self._ui.factsLabel.visible, self._ui.factsGroup.visible = bool(text), anything
+
+    def _text(self, name: str) -> str:
+        field = self.fields[name]
+        return (field.currentText if name == "probe" else field.text).strip()

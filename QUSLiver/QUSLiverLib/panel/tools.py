@@ -1,0 +1,181 @@
+"""The views of the shown scan, and the tools that draw on it there."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import slicer
+from slicer.i18n import tr as _
+
+from liverus.qus.maps import MAP_KINDS
+from liverus.slicerkit.state import Observers
+from liverus.slicerkit.ui import forms, views
+from liverus.slicerkit.ui.activity import Activity
+from liverus.slicerkit.ui.brush import Brush
+from QUSLiverLib import layout
+from QUSLiverLib.charts import CHARTS
+from QUSLiverLib.drawing import mask_in
+from QUSLiverLib.logic import QUSLiverLogic
+from QUSLiverLib.outline import LIVER
+
+MAP_OPACITY, TINT_OPACITY = 0.85, 0.4
+BRUSH_PERCENT = 10
+
+
+class Tools:
+    def __init__(self, logic: QUSLiverLogic, ui: Any, activity: Activity) -> None:
+        self.logic, self.ui, self.activity = logic, ui, activity
+        self.brush = Brush(logic.module)
+        self._pointer = Observers()
+        self._entered = self._laid_out = False
+        self._showing: object = None
+        self._in_hand: tuple[str, Any] = ("", None)
+        ui.mapBox.addItem(_("None"), "")
+        for name, kind in MAP_KINDS.items():
+            ui.mapBox.addItem(_(kind.label), name)
+        self._effects = {"Draw": ui.drawButton, "Paint": ui.paintButton, "Erase": ui.eraseButton}
+        for button, action in (
+            *((button, self._choose_tool) for button in (ui.pointButton, *self._effects.values())),
+            (ui.clearButton, lambda: logic.clear_outline(activity.run)),
+            (ui.capsuleButton, self._place_capsule),
+            (ui.capsuleClearButton, lambda: logic.set_capsule((), activity.run)),
+            (ui.leftOutCheck, self._show_layers),
+        ):
+            button.clicked.connect(activity.guarded(action))
+        for button in (ui.pointButton, *self._effects.values(), ui.clearButton):
+            button.setMinimumWidth(button.fontMetrics().height() * 3)
+        ui.mapBox.connect("currentIndexChanged(int)", activity.guarded(self._show_layers))
+        ui.scopeBox.connect("activated(int)", activity.guarded(self._choose_scope))
+        ui.frameSlider.connect("valueChanged(int)", activity.guarded(self._choose_frame))
+
+    def enter(self) -> None:
+        self._entered, self._laid_out, self._showing = True, False, None
+        self._pointer.clear()
+        if cursor := slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode"):
+            self._pointer.add(cursor, cursor.CursorPositionModifiedEvent, lambda: self._point(cursor))
+
+    def exit(self) -> None:
+        self._entered = False
+        self._pointer.clear()
+        self._take_up_tool()
+
+    def close(self) -> None:
+        self.brush.close()
+
+    def next_map(self) -> None:
+        box, count = self.ui.mapBox, self.ui.mapBox.count
+        later = ((box.currentIndex + step) % count for step in range(1, count + 1))
+        box.currentIndex = next(n for n in later if n == 0 or self.logic.overlays.map(box.itemData(n)))
+
+    def refresh(self) -> None:
+        logic, ui = self.logic, self.ui
+        numbers, frame, outline = logic.frames.numbers, logic.frames.current, logic.outline
+        ui.toolRow.visible = ui.capsuleRow.visible = bool(logic.current and logic.current.values)
+        ui.toolRow.enabled = ui.capsuleRow.enabled = logic.can_draw
+        ui.eraseButton.enabled = ui.clearButton.enabled = mask_in(outline, frame or 0) is not None
+        ui.capsuleClearButton.enabled = logic.drawing.capsule is not None
+        ui.scopeBox.currentIndex = int(logic.by_frame)
+        ui.frameRow.visible = len(numbers) > 1
+        if frame is not None:
+            blocked = ui.frameSlider.blockSignals(True)
+            ui.frameSlider.maximum, ui.frameSlider.value = len(numbers) - 1, numbers.index(frame)
+            ui.frameSlider.blockSignals(blocked)
+            ui.frameLabel.text = str(frame).rjust(len(str(numbers[-1])), "\N{FIGURE SPACE}")
+        for index in range(1, ui.mapBox.count):
+            ui.mapBox.model().item(index).setEnabled(bool(logic.overlays.map(ui.mapBox.itemData(index))))
+        forms.set_text(ui.hintLabel, self._hint())
+        self._arrange_views()
+        self._take_up_tool()
+
+    def _hint(self) -> str:
+        logic, hints = self.logic, []
+        if isinstance(logic.outline, Mapping):
+            frames = ", ".join(map(str, sorted(logic.outline)))
+            hints.append(_("Only the outlined frames are measured: {frames}.").format(frames=frames))
+        if logic.opened and logic.opened.scan.frames > len(logic.frames.numbers):
+            text = _("{shown} of the {count} frames can be shown.")
+            hints.append(text.format(shown=len(logic.frames.numbers), count=logic.opened.scan.frames))
+        return " ".join(hints)
+
+    def _arrange_views(self) -> None:
+        volume = self.logic.frames.volume if self.logic.frames.numbers else None
+        if volume is None:
+            self._laid_out &= self.logic.results is not None
+        elif self._entered and self._showing != (self.logic.showings, volume):
+            self._showing = self.logic.showings, volume
+            if not self._laid_out:
+                self._laid_out = True
+                layout.use_layout()
+            views.fit(volume)
+            self._put_down_brush()
+        if self._entered and volume:
+            self._show_layers()
+            for tag, chart in zip(layout.PLOT_VIEWS, CHARTS, strict=True):
+                view, node = (
+                    slicer.mrmlScene.GetSingletonNode(tag, "vtkMRMLPlotViewNode"),
+                    self.logic.charts.node(chart),
+                )
+                if view and node and view.GetPlotChartNodeID() != node.GetID():
+                    view.SetPlotChartNodeID(node.GetID())
+
+    def _show_layers(self) -> None:
+        logic, ui, widget = self.logic, self.ui, views.slice_widget()
+        tint = logic.overlays.left_out if ui.leftOutCheck.checked else None
+        layers = logic.frames.volume, logic.overlays.map(ui.mapBox.currentData), tint
+        ids = [node and node.GetID() for node in layers]
+        if widget is None:
+            return
+        shown = widget.mrmlSliceCompositeNode()
+        if ids != [shown.GetBackgroundVolumeID(), shown.GetForegroundVolumeID(), shown.GetLabelVolumeID()]:
+            with slicer.util.NodeModify(shown):
+                views.show_layers(*layers[:2], MAP_OPACITY)
+                shown.SetLabelVolumeID(ids[2])
+                shown.SetLabelOpacity(TINT_OPACITY)
+
+    def _choose_frame(self) -> None:
+        self.logic.frames.select(self.logic.frames.numbers[self.ui.frameSlider.value])
+
+    def _choose_scope(self) -> None:
+        try:
+            self.logic.set_by_frame(bool(self.ui.scopeBox.currentIndex), self.activity.run)
+        finally:
+            self.refresh()
+
+    def _choose_tool(self) -> None:
+        slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
+        self._take_up_tool()
+
+    def _take_up_tool(self) -> None:
+        logic, editor = self.logic, self.logic.outline_editor
+        free = self._entered and logic.can_draw and not self.activity.blocking
+        effect = next((name for name, button in self._effects.items() if free and button.checked), "")
+        if (effect, editor.segmentation) != self._in_hand:
+            self._put_down_brush()
+            self._in_hand = effect, editor.segmentation
+            if effect and editor.segmentation:
+                self.brush.start(effect, editor.segmentation, LIVER.id, logic.frames.volume)
+                self.brush.editor.activeEffect().setCommonParameterDefault(
+                    "BrushRelativeDiameter", BRUSH_PERCENT
+                )
+        if editor.handle:
+            editor.handle.SetDisplayVisibility(free and not effect)
+        if logic.capsule_editor.curve:
+            logic.capsule_editor.curve.SetLocked(not free or bool(effect))
+
+    def _put_down_brush(self) -> None:
+        self._in_hand = "", None
+        self.brush.stop()
+
+    def _place_capsule(self) -> None:
+        self.ui.pointButton.click()
+        curve, application = self.logic.capsule_editor.curve, slicer.app.applicationLogic()
+        curve.RemoveAllControlPoints()
+        application.GetSelectionNode().SetReferenceActivePlaceNodeClassName(curve.GetClassName())
+        application.GetSelectionNode().SetActivePlaceNodeID(curve.GetID())
+        application.GetInteractionNode().SetPlaceModePersistence(False)
+        application.GetInteractionNode().SetCurrentInteractionMode(slicer.vtkMRMLInteractionNode.Place)
+
+    def _point(self, cursor: Any) -> None:
+        ras = [0.0] * 3
+        drawing = self._in_hand[0] or self.logic.outline_editor.held or self.logic.capsule_editor.held
+        if cursor.GetCursorPositionRAS(ras) and not drawing:
+            self.logic.point_at(ras)

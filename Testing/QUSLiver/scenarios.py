@@ -1,0 +1,294 @@
+"""A user's day with the panel. test_panel.py prepares the files, and runs this in the real application."""
+
+import importlib
+import os
+import shutil
+import sys
+
+import numpy as np
+import slicer
+
+HEAVY_AT_START = [name for name in ("liverus", "matplotlib", "torch", "sklearn") if name in sys.modules]
+sys.path.append(os.environ["LIVERUS_TESTING"])
+
+from support.in_slicer import click, drag, let_go, play, press, wait_until  # noqa: E402
+from support.qus_panel import (  # noqa: E402
+    cell,
+    choose_reference,
+    done,
+    export,
+    finish,
+    hover,
+    learn,
+    load,
+    logic,
+    panel,
+    review,
+    set_wall,
+    trace,
+    ui,
+)
+from support.qus_scans import SCANNER, command_line, estimates, table  # noqa: E402
+
+AROUND = [(30, -22, 0), (0, -26, 0), (-18, -26, 0), (-24, -70, 0), (0, -72, 0), (36, -66, 0)]
+CAPSULE = [(24, -8, 0), (12, -11, 0), (0, -12, 0), (-12, -11, 0), (-24, -8, 0)]
+
+
+def starting_slicer_imports_nothing_heavy(folder):
+    assert HEAVY_AT_START == []
+
+
+def the_steps_in_order_give_the_command_lines_folder(folder):
+    click(ui.loadFolderButton, folder / "scans")
+    done()
+    assert cell(0) == "\N{EN DASH}" != cell(6)
+    choose_reference(folder)
+    assert cell(0) != "\N{EN DASH}" == cell(3) and "abdominal wall" in ui.notesLabel.text
+    set_wall()
+    assert ui.pendingLabel.visible
+    click(ui.applyButton)
+    done()
+    expected = table(folder / "expected")
+    assert not ui.pendingRow.visible and cell(3) == f"{float(expected[0]['bsc_db']):.1f}"
+    assert "vessel" in ui.leftOutLabel.text
+    press("PgDown")
+    done()
+    assert cell(0) == f"{float(expected[1]['attenuation_db_cm_mhz']):.2f}"
+    assert table(export(folder / "steps")) == expected
+
+
+def a_drawn_outline_gives_the_command_lines_numbers(folder):
+    load(folder)
+    click(ui.drawButton)
+    trace(AROUND)
+    done()
+    drawn = logic.current.values["blocks"]
+    assert logic.current.values["redrawn"] and logic.converter.to_display(logic.outline).any()
+    click(ui.eraseButton)
+    drag((20, -60, 0), (24, -55, 0))
+    assert logic.shown.values["blocks"] < drawn
+    click(ui.paintButton)
+    drag((18, -62, 0), (20, -60, 0), (24, -55, 0), (26, -53, 0))
+    done()
+    click(ui.pointButton)
+    x, y, _ = logic.outline_editor.handle.GetNthControlPointPosition(0)
+    saved = logic.current.values["bsc_db"]
+    drag((x, y, 0), (x - 3, y, 0), (x - 6, y + 2, 0), release=False)
+    assert logic.shown.values["bsc_db"] != saved == logic.current.values["bsc_db"]
+    live = [cell(row) for row in range(7)]
+    let_go((x - 6, y + 2, 0))
+    done()
+    assert live == [cell(row) for row in range(7)]
+    np.save(folder / "mask.npy", logic.outline)
+    expected = command_line(folder, logic.inputs, folder / "masked", "--roi", folder / "mask.npy")
+    assert estimates(*table(export(folder / "drawn"))) == estimates(*table(expected))
+    press("O")
+    done()
+    assert logic.outline is None and not ui.eraseButton.enabled
+
+
+def frames_have_their_own_outlines(folder):
+    load(folder)
+    ui.scopeBox.currentIndex = 1
+    ui.scopeBox.activated(1)
+    click(ui.drawButton)
+    for frame in (0, 2):
+        ui.frameSlider.value = frame
+        trace(AROUND)
+    done()
+    click(ui.pointButton)
+    assert logic.current.values["frames"] == 2 and ui.hintLabel.text.endswith("0, 2.")
+
+
+def a_capsule_line_stands_for_the_wall(folder):
+    load(folder)
+    with_layers = logic.current.values["bsc_db"]
+    click(ui.capsuleButton)
+    trace(CAPSULE, stroke=False)
+    done()
+    assert len(logic.drawing.points_mm) == len(CAPSULE)
+    assert abs(logic.current.values["bsc_db"] - with_layers) < 0.5
+    ui.capsuleBox.value = 0.6
+    click(ui.applyButton)
+    done()
+    assert logic.current.values["bsc_db"] < with_layers - 2
+    drag(CAPSULE[2], (0, -14, 0), (0, -17, 0))
+    done()
+    assert logic.shape()["capsule"].max() > 16
+    click(ui.capsuleClearButton)
+    done()
+    assert logic.current.values["bsc_db"] == with_layers
+
+
+def maps_plots_and_a_blocks_spectra_are_in_the_views(folder):
+    load(folder)
+    manager = slicer.app.layoutManager()
+    press("M")
+    shown = manager.sliceWidget("Red").sliceLogic().GetForegroundLayer().GetVolumeNode()
+    assert shown is logic.overlays.map("attenuation_db_cm_mhz")
+    ui.mapBox.currentIndex = 0
+    hover((12, -48, 0))
+    views = [manager.plotWidget(number).plotView() for number in range(manager.plotViewCount)]
+    assert sorted(view.chart().GetNumberOfPlots() for view in views if view.visible) == [2, 2, 3]
+
+
+def a_saved_scene_restores_edits_even_without_the_rf_file(folder):
+    own = shutil.copytree(folder / "scans", folder / "own")
+    load(folder, own / "a.rf")
+    click(ui.drawButton)
+    trace(AROUND)
+    done()
+    click(ui.pointButton)
+    cells, outline = [cell(row) for row in range(7)], logic.outline
+    for name in ("scene.mrb", "scene.mrml"):
+        assert slicer.util.saveScene(str(folder / name))
+    for name, gone in (("scene.mrml", False), ("scene.mrb", False), ("scene.mrb", True)):
+        slicer.mrmlScene.Clear()
+        assert not ui.resultsSection.visible
+        if gone:
+            own.rename(folder / "moved")
+        slicer.app.coreIOManager().loadNodes("SceneFile", {"fileName": str(folder / name)})
+        done()
+        assert [cell(row) for row in range(7)] == cells and np.array_equal(logic.outline, outline)
+        assert ui.referenceEdit.text == "reference.rf" and logic.overlays.map("bsc_db")
+        assert ui.unreadGroup.visible == gone != ui.toolRow.enabled
+    click(ui.locateButton, folder / "moved" / "a.rf")
+    done()
+    assert ui.toolRow.enabled and [cell(row) for row in range(7)] == cells
+
+
+def cancelling_leaves_what_was_there(folder):
+    load(folder)
+    before = logic.current.values
+    click(ui.loadFilesButton, folder / "scans" / "b.rf")
+    wait_until(lambda: panel.activity.ui.progressRow.visible)
+    click(panel.activity.ui.cancelButton)
+    assert finish() == "Cancelled." and logic.current.values == before and ui.toolRow.enabled
+    click(ui.loadFilesButton, folder / "scans" / "b.rf")
+    slicer.mrmlScene.Clear()
+    finish()
+    assert logic.records == [] and not slicer.util.getNodesByClass("vtkMRMLVolumeNode")
+
+
+def files_dropped_together_are_measured_together(folder):
+    for name in ("a.rf", "b.rf"):
+        volume = slicer.util.loadNodeFromFile(str(folder / "scans" / name))
+    done()
+    assert ui.scanBox.count == 2 and volume is logic.frames.volume and volume.GetImageData()
+
+
+def only_missing_facts_are_asked_for(folder):
+    assert not ui.factsGroup.visible
+    click(ui.loadFilesButton, folder / "loose.npy")
+    done()
+    fields = panel.loading.facts.fields
+    assert fields["axes"].visible and not fields["demodulation_mhz"].visible
+    fields["probe"].currentText = "convex"
+    assert fields["radius_mm"].visible
+    facts = {
+        "axes": "lines,samples",
+        "sampling_mhz": "20",
+        "radius_mm": f"{SCANNER.radius_mm}".replace(".", ","),
+    }
+    for name, text in (facts | {"line_spacing_mm": "0.312"}).items():
+        fields[name].text = text
+    click(ui.applyButton)
+    done()
+    assert abs(float(cell(6)) - 1) < 0.1
+    click(ui.loadFilesButton, folder / "scans" / "a.rf")
+    done()
+    assert not ui.factsGroup.visible
+
+
+def a_typed_certificate_is_saved_and_used(folder):
+    load(folder)
+    before = logic.current.values
+    click(ui.typeButton)
+    ui.speedEdit.text = "fast"
+    click(ui.saveCertificateButton)
+    assert finish() == "Speed of sound (m/s) needs a plain number."
+    ui.speedEdit.text, ui.lossEdit.text, ui.exponentEdit.text = "1540", "0,55", "1.1"
+    ui.backscatterEdit.plainText = "0,5\t1e-6\n\n15, 1e-2\n"
+    click(ui.saveCertificateButton, folder / "typed.toml")
+    done()
+    assert "mhz = [0.5, 15.0]" in (folder / "typed.toml").read_text("utf-8")
+    assert 0.1 < logic.current.values["attenuation_db_cm_mhz"] - before["attenuation_db_cm_mhz"] < 0.125
+
+
+def the_sample_loads_and_its_second_phantom_passes_the_check(folder):
+    (source,) = (one for one in slicer.modules.sampleDataSources["SWEAssist"] if "RF" in one.sampleName)
+    source.customDownloader(source)
+    done()
+    assert abs(float(cell(0)) - 0.7) <= 0.05
+    click(ui.loadFilesButton, logic.sample_folder / "second-phantom.rf")
+    done()
+    ui.checkSection.collapsed = False
+    click(ui.checkButton, logic.sample_folder / "second-phantom.toml")
+    done()
+    assert cell(0, ui.checkTable) == "0.60" and abs(float(cell(0, ui.checkTable, 2)) - 0.6) <= 0.03
+
+
+def a_folder_is_reviewed_by_keyboard(folder):
+    results = shutil.copytree(folder / "expected", folder / "reviewed")
+    click(review.openResultsButton, results)
+    done()
+    assert logic.current.file == "a.rf" and "left out" in review.doubtLabel.text + ui.extentLabel.text
+    click(ui.drawButton)
+    trace(AROUND)
+    for key in "AX":
+        press(key)
+    done()
+    click(ui.pointButton)
+    rows = [(row["status"], row["review"], row["redrawn"]) for row in table(results)]
+    assert rows == [("ok", "accepted", "true"), ("rejected", "excluded", "false")]
+    press("U")
+    done()
+    assert table(results)[1]["status"] == "ok"
+
+
+def a_model_is_trained_and_applied(folder):
+    cohort = folder / "cohort"
+    ui.learnSection.collapsed = False
+    learn.cohortPath.currentPath, learn.labelsPath.currentPath = (
+        str(folder / "measured"),
+        str(cohort / "labels.csv"),
+    )
+    learn.methodBox.currentIndex = learn.methodBox.findData("svm")
+    if importlib.util.find_spec("sklearn"):
+        click(learn.trainButton, folder / "trained.liverus")
+        assert "Saved as" in finish(panel.classifier.activity)
+    (expected,) = table(folder / "judged")
+    click(ui.loadFilesButton, next((cohort / "scans").rglob(expected["file"])))
+    done()
+    choose_reference(folder / "cohort-reference")
+    click(learn.loadModelButton, folder / "model.liverus")
+    done()
+    assert f"{float(expected['probability']):.2f}" in learn.predictionLabel.text
+    assert table(export(folder / "with-model"))[0]["probability"] == expected["probability"]
+    load(folder)
+    assert "Probability" not in learn.predictionLabel.text and learn.predictionLabel.visible
+
+
+def the_self_test_passes(folder):
+    importlib.import_module("QUSLiver").QUSLiverTest().runTest()
+
+
+play(
+    [
+        starting_slicer_imports_nothing_heavy,
+        the_steps_in_order_give_the_command_lines_folder,
+        a_drawn_outline_gives_the_command_lines_numbers,
+        frames_have_their_own_outlines,
+        a_capsule_line_stands_for_the_wall,
+        maps_plots_and_a_blocks_spectra_are_in_the_views,
+        a_saved_scene_restores_edits_even_without_the_rf_file,
+        cancelling_leaves_what_was_there,
+        files_dropped_together_are_measured_together,
+        only_missing_facts_are_asked_for,
+        a_typed_certificate_is_saved_and_used,
+        the_sample_loads_and_its_second_phantom_passes_the_check,
+        a_folder_is_reviewed_by_keyboard,
+        a_model_is_trained_and_applied,
+        the_self_test_passes,
+    ]
+)

@@ -1,0 +1,137 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from liverus.errors import Status, UsageError
+from liverus.qus.settings import QusSettings
+from liverus.simulate.qus.scanner import CONVEX, PHASED
+from liverus.simulate.qus.tissue import Tissue
+from liverus.simulate.qus.writing import write_rf
+from liverus.slicerkit.work import at_once
+from liverus.study.edits import EditLog
+from support.qus_scans import SCANNER, command_line, estimates, outline, table
+
+
+def paint(logic, picture):
+    from QUSLiverLib.outline import LIVER
+
+    from liverus.slicerkit.segments import set_segment
+
+    set_segment(logic.outline_editor.segmentation, LIVER, picture)
+
+
+def disc(converter, x_mm, z_mm, radius_mm):
+    rows, columns = np.indices(converter.shape) * converter.pixel_mm
+    return (
+        np.hypot(columns + converter.origin_mm[0] - x_mm, rows + converter.origin_mm[1] - z_mm) <= radius_mm
+    )
+
+
+def arc(depth_mm):
+    angles, reach = np.linspace(-0.35, 0.35, 9), SCANNER.radius_mm + depth_mm
+    return np.transpose([reach * np.sin(angles), reach * np.cos(angles) - SCANNER.radius_mm])
+
+
+def test_a_painted_outline_gives_the_command_lines_numbers_before_and_after_saving(loaded, files, tmp_path):
+    saves, picture = [], disc(loaded.converter, -8, 48, 24)
+    loaded.run_edits = saves.append
+    paint(loaded, picture)
+    live = loaded.shown.values
+    assert live["blocks"] < loaded.current.values["blocks"]
+    at_once(*saves)
+    assert estimates(loaded.current.values) == pytest.approx(estimates(live), rel=1e-6)
+    loaded.export(tmp_path / "out")
+    np.save(tmp_path / "mask.npy", picture)
+    expected = command_line(files, loaded.inputs, tmp_path / "expected", "--roi", tmp_path / "mask.npy")
+    assert estimates(*table(tmp_path / "out")) == estimates(*table(expected))
+
+
+@pytest.mark.parametrize("scanner", [CONVEX, PHASED], ids=["convex", "phased"])
+def test_a_painted_disc_takes_the_samples_that_lie_in_it(logic, tmp_path, scanner):
+    logic.load([write_rf(tmp_path / "scan.rf", Tissue(), scanner)])
+    paint(logic, disc(logic.converter, 15, 60, 20))
+    x, z = scanner.positions_mm(scanner.depths_mm)
+    distance, mask = np.hypot(x - 15, z - 60), logic.shape()["outline"]
+    assert mask[distance < 19.3].all() and not mask[distance > 20.7].any()
+
+
+def test_dragging_moves_the_outline_and_saves_once(loaded):
+    paint(loaded, disc(loaded.converter, -10, 45, 18))
+    handle, before = loaded.outline_editor.handle, loaded.shown.values["bsc_db"]
+    handle.InvokeEvent(handle.PointStartInteractionEvent)
+    for depth_mm in (48, 52):
+        handle.SetNthControlPointPosition(0, 10, -depth_mm, 0)
+    assert loaded.shown.values["bsc_db"] != before == loaded.current.values["bsc_db"]
+    handle.InvokeEvent(handle.PointEndInteractionEvent)
+    assert len(EditLog(loaded.results.folder).all()) == 2
+    moved = loaded.converter.to_display(loaded.shape()["outline"])
+    assert np.mean(moved != disc(loaded.converter, -10, 52, 18)) < 0.01
+
+
+def test_strokes_that_wait_are_saved_as_one_unless_an_undo_parts_them(loaded):
+    waiting = []
+    for last_line in (70, 80, 90):
+        loaded.set_outline(outline(slice(10, last_line)), waiting.append)
+    loaded.undo(waiting.append)
+    loaded.set_outline(outline(slice(10, 100)), waiting.append)
+    for work in waiting:
+        at_once(work)
+    assert [edit.action for edit in EditLog(loaded.results.folder).all()] == ["redraw", "undo", "redraw"]
+    assert np.array_equal(loaded.outline, outline(slice(10, 100)))
+
+
+def test_outlines_by_frame(loaded):
+    from liverus.slicerkit.segments import read_segment
+
+    loaded.frames.select(0)
+    loaded.set_outline(outline())
+    loaded.set_by_frame(True)
+    assert list(loaded.outline) == [0] and loaded.shown.values["frames"] == 1
+    loaded.frames.select(2)
+    assert not read_segment(loaded.outline_editor.segmentation, "liver").any()
+    assert loaded.overlays.map("bsc_db") is None
+    with pytest.raises(UsageError, match="Show the frame"):
+        loaded.set_by_frame(False)
+    paint(loaded, disc(loaded.converter, -8, 48, 24))
+    assert sorted(loaded.outline) == [0, 2] and loaded.current.values["frames"] == 2
+    loaded.set_by_frame(False)
+    assert loaded.current.values["frames"] == 3
+
+
+def test_too_small_an_outline_is_refused_and_can_be_cleared(loaded):
+    automatic = loaded.current.values["bsc_db"]
+    paint(loaded, disc(loaded.converter, 0, 40, 2))
+    assert loaded.shown.status is Status.REJECTED and loaded.overlays.map("bsc_db") is None
+    assert np.isnan(loaded.charts.table.GetTable().GetValue(0, 1).ToDouble())
+    loaded.clear_outline()
+    assert loaded.shown.values["bsc_db"] == automatic and not loaded.shown.values["redrawn"]
+
+
+def test_a_capsule_line_stands_for_the_wall(loaded):
+    with_layers = loaded.current.values["bsc_db"]
+    loaded.measure_again(replace(loaded.choices, settings=QusSettings(capsule_db_cm_mhz=1.1)))
+    assert loaded.current.values["bsc_db"] is None
+    loaded.set_capsule(arc(12))
+    np.testing.assert_allclose(loaded.shape()["capsule"], 12, atol=0.1)
+    assert loaded.current.values["bsc_db"] == pytest.approx(with_layers, abs=0.2)
+    curve = loaded.capsule_editor.curve
+    curve.SetNthControlPointPosition(4, 0, -16, 0)
+    assert loaded.shape()["capsule"].max() == pytest.approx(16, abs=0.2)
+    loaded.undo()
+    assert curve.GetNthControlPointPosition(4)[1] == pytest.approx(-12)
+    loaded.back_to_automatic()
+    assert curve.GetNumberOfControlPoints() == 0
+
+
+def test_a_capsule_stored_as_bare_depths_is_shown(loaded):
+    loaded.save_shape({"capsule": np.full(SCANNER.lines, 12.0)})
+    x, z, _ = np.abs(loaded.capsule_editor.curve.GetNthControlPointPosition(0))
+    assert np.hypot(x, z + SCANNER.radius_mm) == pytest.approx(SCANNER.radius_mm + 12, abs=0.1)
+
+
+def test_a_mask_file_is_the_outline_to_start_from(loaded, tmp_path):
+    np.save(tmp_path / "mask.npy", outline())
+    loaded.measure_again(replace(loaded.choices, mask=tmp_path / "mask.npy"))
+    assert np.array_equal(loaded.outline, outline())
+    assert loaded.measurement.values()["blocks"] == loaded.current.values["blocks"]

@@ -1,0 +1,74 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from liverus.errors import UsageError
+from support.mrml import load_scene, save_scene
+from support.qus_scans import FRAMES, estimates, outline
+
+CAPSULE = [(-25, 8), (0, 12), (25, 8)]
+
+
+@pytest.fixture
+def edited(logic, files, choices_in, tmp_path):
+    own = shutil.copytree(files, tmp_path / "own")
+    logic.load([own / "scans" / "a.rf"], choices_in(own))
+    logic.set_outline(outline())
+    logic.set_capsule(CAPSULE)
+    return logic
+
+
+def own_nodes(logic):
+    from liverus.slicerkit.state import is_result
+
+    return sorted(node.GetName() for node in logic.scene.GetNodes() if is_result(node))
+
+
+@pytest.mark.parametrize("name", ["scene.mrb", "scene.mrml"])
+def test_a_saved_scene_restores_everything(edited, tmp_path, name):
+    values, choices, nodes = edited.current.values, edited.choices, own_nodes(edited)
+    save_scene(edited.scene, tmp_path / name)
+    edited.scene.Clear()
+    assert edited.records == [] and edited.opened is None and own_nodes(edited) == []
+    load_scene(edited.scene, tmp_path / name)
+    assert (edited.current.values, edited.choices, own_nodes(edited)) == (values, choices, nodes)
+    assert len(edited.frames.numbers) == FRAMES and np.array_equal(edited.outline, outline())
+    assert edited.capsule_editor.curve.GetNumberOfControlPoints() == len(CAPSULE)
+    edited.undo()
+    assert edited.drawing.capsule is None and edited.current.values["redrawn"]
+
+
+@pytest.mark.parametrize(("name", "frames"), [("scene.mrb", FRAMES), ("scene.mrml", 1)])
+def test_without_the_rf_file_the_saved_results_show_until_it_is_located(edited, tmp_path, name, frames):
+    from liverus.slicerkit.segments import read_segment
+
+    values = edited.current.values
+    save_scene(edited.scene, tmp_path / name)
+    edited.scene.Clear()
+    moved = (tmp_path / "own" / "scans").rename(tmp_path / "moved")
+    load_scene(edited.scene, tmp_path / name)
+    assert "RF file is no longer where" in edited.unread and edited.shown.values == values
+    assert len(edited.frames.numbers) == frames and edited.overlays.map("bsc_db")
+    assert read_segment(edited.outline_editor.segmentation, "liver").any()
+    with pytest.raises(UsageError, match="no longer where"):
+        edited.set_outline(None)
+    edited.capsule_editor.curve.SetNthControlPointPosition(1, 0, -20, 0)
+    assert edited.capsule_editor.curve.GetNthControlPointPosition(1)[1] == -12
+    edited.measure_again(inputs=[moved / "a.rf"])
+    assert edited.can_draw and estimates(edited.current.values) == estimates(values)
+
+
+def test_another_file_in_the_scans_place_is_not_shown_as_the_scan(edited, tmp_path):
+    scans = tmp_path / "own" / "scans"
+    shutil.copyfile(scans / "b.rf", scans / "a.rf")
+    edited.read_again()
+    assert "has changed" in edited.unread and not edited.can_draw
+
+
+def test_deleted_nodes_come_back(loaded):
+    nodes = own_nodes(loaded)
+    for node in (loaded.frames.volume, loaded.outline_editor.segmentation, loaded.overlays.regions):
+        loaded.scene.RemoveNode(node)
+    loaded.show(loaded.current)
+    assert len(own_nodes(loaded)) == len(nodes) and len(loaded.frames.numbers) == FRAMES

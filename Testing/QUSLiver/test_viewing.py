@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from liverus.qus.exclusion import Exclusion
+from liverus.slicerkit.work import at_once
+from support.qus_scans import FRAMES, outline
+
+slicer = pytest.importorskip("slicer", reason="slicer-core is not installed")
+VESSEL_RAS = (-12, -48, 0)
+
+
+def value_at(volume, ras):
+    column, row, _ = np.round((np.array(ras) - volume.GetOrigin()) / volume.GetSpacing() * (-1, -1, 1))
+    return np.median(slicer.util.arrayFromVolume(volume)[0, int(row) - 9 :, int(column) - 9 :][:19, :19])
+
+
+def column(table, name):
+    return slicer.util.arrayFromTableColumn(table, name)
+
+
+def test_the_vessel_lies_where_it_was_simulated(loaded):
+    assert loaded.frames.numbers == list(range(FRAMES))
+    mirrored = (12, -48, 0)
+    assert value_at(loaded.overlays.left_out, VESSEL_RAS) == Exclusion.VESSEL
+    assert value_at(loaded.frames.volume, VESSEL_RAS) + 60 < value_at(loaded.frames.volume, mirrored)
+    attenuation = loaded.overlays.map("attenuation_db_cm_mhz")
+    assert np.isnan(value_at(attenuation, VESSEL_RAS))
+    assert value_at(attenuation, mirrored) == pytest.approx(0.7, abs=0.2)
+
+
+def test_table_and_plots_hold_the_records_numbers(loaded):
+    from QUSLiverLib.charts import ATTENUATION
+
+    values, table = loaded.current.values, loaded.charts.table
+    assert table.GetCellText(3, 0) == "bsc_db"
+    assert [column(table, name)[3] for name in ("value", "low")] == [values["bsc_db"], values["bsc_db_low"]]
+    chart, stored = loaded.charts.node(ATTENUATION), loaded.results.arrays(loaded.current)
+    assert chart.GetNumberOfPlotSeriesNodes() == 3
+    plotted = column(chart.GetNthPlotSeriesNode(0).GetTableNode(), "attenuation_db_cm")
+    np.testing.assert_allclose(plotted, stored["curve_attenuation_db_cm"], rtol=1e-6)
+
+
+def test_another_frame_brings_its_own_picture_and_map(loaded):
+    volumes = loaded.frames.volume, loaded.overlays.map("bsc_db")
+    before = [slicer.util.arrayFromVolume(volume).copy() for volume in volumes]
+    frame = (loaded.frames.current + 1) % FRAMES
+    loaded.frames.select(frame)
+    picture = loaded.converter.picture(loaded.opened.scan.frame(frame))
+    assert np.array_equal(slicer.util.arrayFromVolume(volumes[0])[0], picture)
+    assert not np.array_equal(slicer.util.arrayFromVolume(volumes[1]), before[1], equal_nan=True)
+
+
+def test_pointing_plots_the_block_under_the_pointer(loaded):
+    from QUSLiverLib.charts import SPECTRA
+
+    from liverus.slicerkit.segments import read_segment
+
+    chart = loaded.charts.node(SPECTRA)
+    loaded.point_at(VESSEL_RAS)
+    assert chart.GetNumberOfPlotSeriesNodes() == 0
+    loaded.point_at((12, -48, 0))
+    blocks, table = loaded.measurement.blocks, chart.GetNthPlotSeriesNode(1).GetTableNode()
+    place = blocks.at(*blocks.geometry.to_index(-12, 48))
+    np.testing.assert_allclose(column(table, "sample_db"), blocks.sample_db[place])
+    np.testing.assert_allclose(column(table, "reference_db"), blocks.reference_db[place])
+    marked = loaded.converter.to_beam(read_segment(loaded.overlays.regions, "block"))
+    assert np.mean(np.nonzero(marked)[0]) == pytest.approx(blocks.line[place[0]], abs=1)
+
+
+def test_the_stored_frame_shows_before_the_file_is_read_and_a_late_read_is_dropped(logic, folder):
+    reads = []
+    logic.run_reads = reads.append
+    logic.open(folder)
+    assert len(logic.frames.numbers) == 1 and logic.overlays.map("bsc_db") and not logic.can_draw
+    logic.step_review()
+    at_once(reads[0])
+    assert not logic.can_draw
+    at_once(reads[1])
+    assert logic.measurement.values()["bsc_db"] == pytest.approx(logic.current.values["bsc_db"])
+
+
+def test_a_long_file_keeps_no_spectra_and_few_pictures_yet_measures_all_frames(
+    logic, files, choices_in, monkeypatch
+):
+    monkeypatch.setattr("QUSLiverLib.reading.MOST_FRAMES", 1)
+    logic.load([files / "scans" / "a.rf"], choices_in(files))
+    assert logic.opened.keeper is None and len(logic.frames.numbers) < FRAMES
+    blocks = logic.current.values["blocks"]
+    logic.set_outline(outline())
+    assert logic.shown.values["frames"] == FRAMES and logic.shown.values["blocks"] < blocks
+    assert logic.overlays.map("bsc_db")
