@@ -33,6 +33,9 @@ class SWEAssist(ScriptedLoadableModule):
             importlib.import_module("SampleData").SampleDataLogic.registerCustomSampleDataSource(
                 category="SWEAssist",
                 sampleName="SimulatedSWEExam",
+                uris=[],
+                fileNames=[],
+                nodeNames=[],
                 thumbnailFileName=self.resourcePath("Icons/SimulatedSWEExam.png"),
                 customDownloader=_load_sample,
             )

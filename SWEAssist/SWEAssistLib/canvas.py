@@ -11,6 +11,7 @@ from liverus.slicerkit.segments import SegmentStyle, lay_over, read_segment, set
 from liverus.slicerkit.state import Observers, State
 from liverus.study.record import Record
 from liverus.swe.elastogram import Elastogram
+from liverus.swe.maps import SHOWN_UP_TO_KPA
 from liverus.swe.screen import Screen
 from liverus.swe.shapes import Circle, Rect
 from liverus.swe.window import SIDE
@@ -82,7 +83,8 @@ class Canvas:
             return self._state.remove(*MEASURED_ROLES)
         rect, kpa = elastogram.rect, np.where(elastogram.valid, elastogram.kpa, np.nan)
         stiffness = self._state.node("Stiffness", "vtkMRMLScalarVolumeNode", "SWE stiffness (kPa)")
-        fill_map(stiffness, kpa, self.plane.from_pixel(rect.x, rect.y), elastogram.range_kpa, "kPa", RAINBOW)
+        limits = elastogram.range_kpa or (0.0, SHOWN_UP_TO_KPA)
+        fill_map(stiffness, kpa, self.plane.from_pixel(rect.x, rect.y), limits, "kPa", RAINBOW)
         regions = self._state.node("Regions", "vtkMRMLSegmentationNode", "SWE regions")
         lay_over(regions, volume)
         self._observers.add(regions, slicer.vtkSegmentation.SourceRepresentationModified, self._painted)

@@ -8,14 +8,12 @@ from typing import Any
 import slicer
 
 from liverus.errors import UsageError
-from liverus.files import claim_folder
 from liverus.progress import Progress
 from liverus.slicerkit.state import is_result
 from liverus.slicerkit.work import Runner, at_once
 from liverus.slicerkit.workspace import Workspace
 from liverus.study.batch import BatchOptions
 from liverus.study.legends import PROFILE_FILE
-from liverus.study.models import MODEL_FILE, load_model
 from liverus.study.swe_run import measure_swe
 from liverus.swe.decode import Corrections, decode
 from liverus.swe.profile import Profile
@@ -156,14 +154,6 @@ class SWEAssistLogic(ViewingLogic):
         size = self._screen_size()
         self._change_profile(lambda profile: profile.with_corrections(size, None), True, run)
 
-    def use_model(self, path: Path | str | None, run: Runner = at_once) -> None:
-        """Apply a trained model, or none. The tables get its verdicts if the files can be measured again."""
-        self._model = [load_model(Path(path) if path else None, self.kind)]
-        self.state.set(Model=str(Path(path).absolute()) if path else "")
-        self.changed()
-        if self.results and not self.obstacle():
-            self.measure_again(run=run)
-
     def _inputs(self) -> list[Path]:
         return [self.workspace.home / path for path in self.state.get("Inputs", [])] if self.workspace else []
 
@@ -226,12 +216,8 @@ class SWEAssistLogic(ViewingLogic):
         def measure(out: Path, progress: Progress) -> None:
             if prepare:
                 prepare(workspace.inputs, progress)
-            claim_folder(out, "swe results")
+            options = BatchOptions(subject=subject, model=self.place_model(model, out))
             profile.save(out / PROFILE_FILE)
-            (out / MODEL_FILE).unlink(missing_ok=True)
-            if model:
-                model.save(out / MODEL_FILE)
-            options = BatchOptions(subject=subject, model=out / MODEL_FILE if model else None)
             measure_swe(inputs, out, settings, options, out / PROFILE_FILE, progress=progress)
 
         stored = [workspace.portable(path) for path in inputs]

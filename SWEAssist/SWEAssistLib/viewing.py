@@ -1,16 +1,14 @@
 """Showing an exam, and editing the region of one of its images."""
 
 from collections import OrderedDict
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from liverus.errors import LiverusError, UsageError
-from liverus.learning.model import Model
-from liverus.slicerkit.logic import ResultsLogic, row_id
+from liverus.errors import UsageError
+from liverus.slicerkit.logic import row_id
+from liverus.slicerkit.models import ModelLogic
 from liverus.slicerkit.work import Runner, Work, at_once
 from liverus.study.exams import Exam, exams_of
-from liverus.study.models import load_model, model_of
 from liverus.study.record import Record
 from liverus.study.swe_job import region_of, shape_of
 from liverus.study.swe_run import swe_settings_of
@@ -27,7 +25,7 @@ def exam_id(record: Record) -> tuple[str, str]:
     return (record.subject, record.exam) if record.subject else ("", "")
 
 
-class ViewingLogic(ResultsLogic):
+class ViewingLogic(ModelLogic):
     """A panel sets `run_edits`, which saves what is drawn in the views, and `run_reads`, for long cines."""
 
     module, kind = "SWEAssist", "swe"
@@ -42,22 +40,6 @@ class ViewingLogic(ResultsLogic):
         self._on_canvas: object = None
         self._images: OrderedDict[tuple[str, int], Image] = OrderedDict()
         self._unsaved: dict[object, tuple[Region, Record]] = {}
-        self._model: list[Model | None] = []
-
-    @property
-    def model(self) -> Model | None:
-        """The one that the results were measured with, unless another has been chosen since."""
-        if not self._model:
-            self._model = [model_of(self.results) if self.results else None]
-            if (chosen := self.state.get("Model")) is not None:
-                with suppress(LiverusError):  # its file is gone
-                    self._model = [load_model(Path(chosen) if chosen else None, self.kind)]
-        return self._model[0]
-
-    @property
-    def model_is_in_tables(self) -> bool:
-        measured_with = self.results and self.results.facts["settings"]["model"]
-        return (measured_with or {}).get("id") == (self.model and self.model.id)
 
     def rows(self) -> list[Record]:
         """The current exam's files, with any region that is still being drawn or saved."""
@@ -106,8 +88,8 @@ class ViewingLogic(ResultsLogic):
 
     def _drop_derived(self) -> None:
         self._on_canvas = self.screen = None
-        for kept in (self._images, self._unsaved, self._model):
-            kept.clear()
+        self._images.clear()
+        self._unsaved.clear()
 
     def _image(self, record: Record) -> Image:
         name = record.key, record.item

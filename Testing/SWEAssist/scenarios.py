@@ -30,7 +30,7 @@ def finish(activity=panel.activity):
 
 
 def done():
-    assert finish() == ""
+    assert not finish(), finish()
 
 
 def cell(row, column):

@@ -108,3 +108,11 @@ def test_another_picture_under_the_same_name_is_not_shown(logic, tmp_path):
     logic.scene.Clear()
     logic.open(tmp_path / "out")
     assert logic.canvas.stiffness and not logic.canvas.whole_screen
+
+
+def test_a_rerun_from_outside_is_taken_up_before_the_next_image_is_shown(logic, folder, exam_files):
+    logic.open(folder)
+    command_line([exam_files], folder, "--scale", "0:80kPa")
+    logic.step_review()
+    assert logic.exam().summary.median_kpa == pytest.approx(18, rel=0.1)
+    assert np.nanmedian(slicer.util.arrayFromVolume(logic.canvas.stiffness)) == pytest.approx(18, rel=0.15)

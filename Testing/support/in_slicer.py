@@ -62,7 +62,7 @@ def click(button, *paths):
     assert not left, "no file dialog opened"
 
 
-def _mouse(event, ras):
+def mouse(event, ras):
     widget = slicer.app.layoutManager().sliceWidget("Red")
     to_view = vtk.vtkMatrix4x4()
     vtk.vtkMatrix4x4.Invert(widget.mrmlSliceNode().GetXYToRAS(), to_view)
@@ -76,21 +76,23 @@ def _mouse(event, ras):
 def drag(*points, release=True):
     """Press the left button at the first RAS point of the red view, and move through the others."""
     slicer.util.forceRenderAllViews()
-    _mouse("MouseMoveEvent", points[0])
-    _mouse("LeftButtonPressEvent", points[0])
+    mouse("MouseMoveEvent", points[0])
+    mouse("LeftButtonPressEvent", points[0])
     for point in points[1:]:
-        _mouse("MouseMoveEvent", point)
+        mouse("MouseMoveEvent", point)
     if release:
         let_go(points[-1])
 
 
 def let_go(point):
-    _mouse("LeftButtonReleaseEvent", point)
+    mouse("LeftButtonReleaseEvent", point)
 
 
 def press(key):
-    """Trigger the window's shortcut for this key, if it has one."""
-    wanted = qt.QKeySequence(key).toString()
-    for shortcut in slicer.util.mainWindow().findChildren("QShortcut"):
-        if shortcut.enabled and shortcut.key.toString() == wanted:
-            shortcut.activated()
+    """Send a key to the widget that has the focus, by way of the window's shortcuts."""
+    window = slicer.util.mainWindow()
+    slicer.app.setActiveWindow(window)
+    code = {"PgDown": qt.Qt.Key_PageDown, "PgUp": qt.Qt.Key_PageUp}.get(key) or getattr(qt.Qt, f"Key_{key}")
+    for kind in (qt.QEvent.KeyPress, qt.QEvent.KeyRelease):
+        event = qt.QKeyEvent(kind, code, qt.Qt.NoModifier, key.lower() if len(key) == 1 else "")
+        slicer.app.sendEvent(slicer.app.focusWidget() or window, event)

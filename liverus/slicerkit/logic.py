@@ -3,6 +3,7 @@
 import getpass
 import shutil
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ from liverus.report.measurements import REPORT_FILE, write_report
 from liverus.slicerkit.keeping import SceneKeeper
 from liverus.slicerkit.work import Runner, Work, at_once
 from liverus.slicerkit.workspace import Workspace, copy_results
+from liverus.study.contents import stamp_of
 from liverus.study.doubt import Doubt, most_doubtful_first
 from liverus.study.edits import Edit, Shape
 from liverus.study.record import Record
 from liverus.study.results import Results
 from liverus.study.review import Review
+from liverus.study.store import STORE_FILE
 
 Snapshot = tuple[Results, list[Record]]
 
@@ -24,6 +27,11 @@ Snapshot = tuple[Results, list[Record]]
 def row_id(record: Record) -> tuple[str, int | None]:
     """Unlike a key, this also tells apart duplicates and files that could not be read."""
     return record.file, record.frame
+
+
+def _stamp_of(results: Results) -> str:
+    store = results.folder / STORE_FILE
+    return stamp_of([store]) if store.exists() else ""
 
 
 class ResultsLogic(SceneKeeper):
@@ -42,6 +50,7 @@ class ResultsLogic(SceneKeeper):
         self.queue: list[Doubt] = []
         self.report_is_stale = False
         self.edits_under_way = 0
+        self._stamp = ""
 
     def display(self) -> None:
         """Bring the scene in line with `current`, which may be None."""
@@ -53,6 +62,9 @@ class ResultsLogic(SceneKeeper):
 
     def show(self, record: Record | None) -> None:
         self.state.set(Shown=record and row_id(record))
+        # A run from outside numbers the stored items anew, so what was read would show other images.
+        if self.results and not self.edits_under_way and self._stamp != _stamp_of(self.results):
+            return self.reopen(self.results.folder)
         self.display()
         self.changed()
 
@@ -88,7 +100,11 @@ class ResultsLogic(SceneKeeper):
             self.keep_in_scene(packed)
             self.reopen(workspace.results)
 
-        run(Work("Measuring", do, measured, lambda: [shutil.rmtree(one, True) for one in drafts]))
+        def tidy() -> None:
+            while drafts:
+                shutil.rmtree(drafts.pop(), ignore_errors=True)
+
+        run(Work("Measuring", do, measured, tidy))
 
     def reopen(self, folder: Path) -> None:
         self._take(self._read(folder), requeue=True)
@@ -133,9 +149,6 @@ class ResultsLogic(SceneKeeper):
 
         self._edit(take_back, run, of_current=False)
 
-    def edit_ended(self) -> None:
-        """Called once for each edit, saved or not, before the scene is redrawn."""
-
     def shape(self) -> Shape | None:
         """The region that the current record was redrawn with."""
         record = self.current
@@ -174,20 +187,21 @@ class ResultsLogic(SceneKeeper):
 
     def _take(self, snapshot: Snapshot, requeue: bool = False) -> None:
         self.results, self.records = snapshot
+        self._stamp = _stamp_of(self.results)
         if requeue:
             self.queue = most_doubtful_first(self.records)
 
     def _edit(
         self, change: Callable[[Review, Any, Progress], Edit | None], run: Runner, of_current: bool = True
     ) -> None:
-        folder, record, who = self.require_results().folder, self.current, self.reviewer.strip()
+        results, record, who = copy(self.require_results()), self.current, self.reviewer.strip()
         if of_current and not (record and record.values):
             raise UsageError("This file was not measured, so there is nothing to edit.")
 
-        workspace = self.workspace
+        folder, workspace = results.folder, self.workspace
 
         def do(progress: Progress) -> tuple[Edit | None, Snapshot, dict[str, str]]:
-            undone = change(Review(Results.open(folder), who), record, progress)
+            undone = change(Review(results, who), record, progress)
             return undone, self._read(folder), workspace.pack() if workspace else {}
 
         def saved(outcome: tuple[Edit | None, Snapshot, dict[str, str]]) -> None:
@@ -202,7 +216,6 @@ class ResultsLogic(SceneKeeper):
 
         def ended() -> None:
             self.edits_under_way -= 1
-            self.edit_ended()
             self.show(self.current)
 
         self.edits_under_way += 1

@@ -79,9 +79,9 @@ def legend_of(volume: Any) -> Any:
     if legend is None:
         legend = slicer.vtkSlicerColorLogic.AddDefaultColorLegendDisplayNode(volume)
         legend.SetLabelFormat("%.3g")
-        legend.SetSize(0.1, 0.45)
-        for text in (legend.GetTitleTextProperty(), legend.GetLabelTextProperty()):
-            text.SetFontSize(14)
+        # Its text grows to fill its width, and `views.fit` can keep that strip of the view free.
+        legend.SetSize(0.04, 0.35)
+        legend.SetPosition(0.99, 0.5)
     return legend
 
 

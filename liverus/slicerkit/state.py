@@ -52,7 +52,7 @@ class State:
         """The node of this role, made anew if there is none or the user has deleted it."""
         node = self.find(role)
         if node is None:
-            node = self.scene.AddNewNodeByClass(class_name, self.scene.GenerateUniqueName(name))
+            node = self.scene.AddNewNodeByClass(class_name, name)
             node.SetAttribute(OWNER, self.module)
             self.parameter_node.SetNodeReferenceID(role, node.GetID())
         return node
@@ -75,7 +75,7 @@ class State:
                 parts = [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())]
             if node.IsA("vtkMRMLStorableNode"):
                 parts.append(node.GetStorageNode())
-            for part in (node, *parts):
+            for part in (*parts, node):
                 if part is not None and self.scene.IsNodePresent(part):
                     self.scene.RemoveNode(part)
 

@@ -32,6 +32,7 @@ class ImagesSection:
         table.verticalHeader().defaultSectionSize = table.fontMetrics().height() + 5
         table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
         table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+        table.horizontalHeader().minimumSectionSize = table.fontMetrics().horizontalAdvance("M" * 5)
         table.horizontalHeader().highlightSections = False
         table.itemSelectionChanged.connect(activity.guarded(self._choose_image))
         ui.examBox.connect("activated(int)", activity.guarded(self._choose_exam))
@@ -78,7 +79,7 @@ class ImagesSection:
             for column, text in enumerate(cells):
                 if (item := table.item(number, column)) is None:
                     table.setItem(number, column, item := qt.QTableWidgetItem())
-                    item.setTextAlignment(qt.Qt.AlignVCenter | (qt.Qt.AlignRight if column in (1, 2) else 0))
+                    item.setTextAlignment(qt.Qt.AlignCenter if column else qt.Qt.AlignVCenter)
                 item.setText(text)
                 item.setData(qt.Qt.ForegroundRole, None if row.status is Status.OK else qt.QColor("gray"))
         if table.currentRow() != place or not table.selectedItems():
@@ -144,4 +145,4 @@ def _kpa(row: Record) -> str:
 def _exam_name(record: Record) -> str:
     if not record.subject:
         return _("Files that name no subject")
-    return ", ".join(filter(None, [record.subject, record.date or record.exam]))
+    return ", ".join(dict.fromkeys(filter(None, [record.subject, record.date or record.exam])))

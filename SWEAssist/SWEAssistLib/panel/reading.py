@@ -17,32 +17,22 @@ class ReadingSection:
 
     def refresh(self) -> None:
         ui, rows, exam = self.ui, self.logic.rows(), self.logic.exam()
-        ui.readingSection.visible = ui.outputHolder.visible = bool(rows)
+        ui.readingSection.visible = any(row.values for row in rows)
+        ui.outputHolder.visible = bool(rows)
         median = reliability = ""
-        if exam is None or not exam.used:
-            loose = any(row.values and not row.subject for row in rows)
-            text = (
-                _("These files form no exam until they have a subject.")
-                if loose
-                else _("No image is in use.")
-            )
-        else:
+        if exam and exam.used:
             summary, read = exam.summary, reading(exam.summary)
             wording = _("Median at least {kpa:.1f} kPa") if summary.at_least else _("Median {kpa:.1f} kPa")
-            median = wording.format(kpa=summary.median_kpa)
-            reliability = _(
-                "{verdict}: IQR/median {ratio:.2f}, {used} of {count} images used. {caveat}"
-            ).format(
-                verdict=_("Reliable") if summary.reliable else _("Not reliable"),
-                ratio=summary.iqr_over_median,
-                used=summary.images_used,
-                count=len(exam.records),
-                caveat=summary.caveat,
-            )
+            median, reliability = wording.format(kpa=summary.median_kpa), _reliability(exam)
             forms.tint(ui.reliabilityLabel, "good" if summary.reliable else "warning")
-            text = f"{read.text.removesuffix(summary.caveat).strip()} {read.cutoff_text}"
+            explained_above = not (read.band or summary.reliable)
+            text = _("No reading is given.") if explained_above else f"{read.text} {read.cutoff_text}"
+        elif any(row.values and not row.subject for row in rows):
+            text = _("These files form no exam until they have a subject.")
+        else:
+            text = _("No image is in use.")
         forms.set_text(ui.medianLabel, median)
-        forms.set_text(ui.reliabilityLabel, reliability.strip())
+        forms.set_text(ui.reliabilityLabel, reliability)
         forms.set_text(ui.readingLabel, text.strip())
         self._show_model(exam)
 
@@ -58,3 +48,15 @@ class ReadingSection:
         if not self.logic.model_is_in_tables:
             notes.append(_("This model is applied here only, not in the tables."))
         self.classifier.show(model, prediction, notes)
+
+
+def _reliability(exam: Exam) -> str:
+    summary = exam.summary
+    spread = _("IQR/median is {ratio:.2f}.").format(ratio=summary.iqr_over_median)
+    sentences = (
+        _("Reliable.") if summary.reliable else _("Not reliable."),
+        spread if summary.images_used > 1 and "IQR/median" not in summary.caveat else "",
+        _("Images used: {used} of {count}.").format(used=summary.images_used, count=len(exam.records)),
+        summary.caveat,
+    )
+    return " ".join(filter(None, sentences))

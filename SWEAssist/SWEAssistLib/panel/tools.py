@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import qt
 
 from liverus.slicerkit.nodes import legend_of
 from liverus.slicerkit.ui import views
@@ -12,6 +13,7 @@ from SWEAssistLib.canvas import ROI
 from SWEAssistLib.logic import SWEAssistLogic
 
 AROUND_THE_BOX = 1.6
+LAYOUT_SETTLES_MS = 250
 
 
 class Tools:
@@ -48,6 +50,7 @@ class Tools:
             if not self._laid_out:
                 self._laid_out = True
                 views.use_one_view()
+                qt.QTimer.singleShot(LAYOUT_SETTLES_MS, self._fit)
             self._fit()
             self._put_down_brush()
         self._take_up_tool()
@@ -63,7 +66,7 @@ class Tools:
         if canvas.stiffness and (self.ui.zoomCheck.checked or not canvas.whole_screen):
             views.fit(canvas.stiffness, AROUND_THE_BOX)
         elif canvas.screen:
-            views.fit(canvas.screen)
+            views.fit(canvas.screen, beside_legend=True)
 
     def _take_up_tool(self) -> None:
         canvas, ui = self.logic.canvas, self.ui

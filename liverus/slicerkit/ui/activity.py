@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
 import qt
 from slicer.i18n import tr as _
@@ -79,7 +78,7 @@ class Activity:
             self.cancel()
         while self._running and (cancel or any(work.saves for work in (self._running[0], *self._waiting))):
             self._running[1].join()
-            self._end()
+            self._end(unwanted=cancel and not self._running[0].saves)
 
     def _start_next(self) -> None:
         if self._waiting and not self._running:
@@ -103,17 +102,18 @@ class Activity:
             self.ui.cancelButton.enabled = not (work.saves or task.cancelled)
             self.ui.progressRow.show()
 
-    def _end(self) -> None:
+    def _end(self, unwanted: bool = False) -> None:
         assert self._running
         (work, task, _started), self._running = self._running, None
         self._timer.stop()
         self.ui.progressRow.hide()
-        self.guarded(lambda: self._conclude(work, task))()
+        self.guarded(lambda: self._conclude(work, task, unwanted))()
         self.guarded(work.always)()
         self._start_next()
 
-    def _conclude(self, work: Work, task: Any) -> None:
-        if task.cancelled or isinstance(task.error, Cancelled):
+    def _conclude(self, work: Work, task: Task, unwanted: bool) -> None:
+        """Work that was cancelled too late to stop it is concluded, since its files have been written."""
+        if unwanted or isinstance(task.error, Cancelled):
             self.say(_("Cancelled."))
         elif isinstance(task.error, MissingExtra):
             offer_to_install([task.error.package])

@@ -4,11 +4,14 @@ from typing import Any
 
 import slicer
 
+from liverus.slicerkit.state import Observers
+
 
 class Brush:
     def __init__(self, module: str) -> None:
         self._module = module
         self.editor: Any = None
+        self._observers = Observers()
 
     def start(self, effect: str, segmentation: Any, segment_id: str, volume: Any) -> None:
         """`effect` is "Paint", "Erase" or "Draw". Other segments are left as they are."""
@@ -17,6 +20,7 @@ class Brush:
             self.editor = slicer.qMRMLSegmentEditorWidget()
             self.editor.setMRMLScene(scene)
             self.editor.autoShowSourceVolumeNode = False
+            self._observers.add(scene, scene.StartCloseEvent, self.stop)
         settings = scene.GetSingletonNode(self._module, "vtkMRMLSegmentEditorNode")
         if settings is None:
             settings = slicer.vtkMRMLSegmentEditorNode()
@@ -39,6 +43,7 @@ class Brush:
 
     def close(self) -> None:
         self.stop()
+        self._observers.clear()
         if self.editor is not None:
             self.editor.setMRMLScene(None)
             self.editor = None

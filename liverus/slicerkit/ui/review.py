@@ -76,8 +76,9 @@ class ReviewSection:
         ui.nextButton.enabled = idle and bool(logic.queue) and place != len(logic.queue) - 1
         ui.acceptButton.enabled = ui.excludeButton.enabled = idle and bool(values)
         ui.automaticButton.enabled = idle and bool(values.get("redrawn"))
-        for button in (ui.undoButton, ui.exportButton, ui.reportButton):
-            button.enabled = idle and logic.results is not None
+        ui.exportButton.enabled = ui.reportButton.enabled = idle and logic.results is not None
+        edited = logic.edits_under_way or any(one.values.get("reviewed_at") for one in logic.records)
+        ui.undoButton.enabled = idle and bool(edited)
         decided = sum(bool(one.values.get("review")) for one in logic.records)
         ui.placeLabel.text = (
             _("{place} of {count}, {decided} decided").format(

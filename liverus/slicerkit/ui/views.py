@@ -8,6 +8,7 @@ import slicer
 VIEW = "Red"
 # Set outright, because the Axial preset is mirrored where users prefer the patient's right on the right.
 UPRIGHT = np.diag([-1.0, 1.0, 1.0])
+LEGEND_SHARE = 0.055
 
 
 def slice_widget() -> Any:
@@ -18,8 +19,6 @@ def slice_widget() -> Any:
 def use_one_view() -> None:
     if manager := slicer.app.layoutManager():
         manager.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView)
-        # The view must have its new size before anything is fitted into it.
-        slicer.app.processEvents(1)  # QEventLoop.ExcludeUserInputEvents
 
 
 def show_layers(background: Any, foreground: Any = None, opacity: float = 1.0) -> None:
@@ -32,7 +31,7 @@ def show_layers(background: Any, foreground: Any = None, opacity: float = 1.0) -
             layers.SetForegroundOpacity(opacity)
 
 
-def fit(volume: Any, margin: float = 1.02) -> None:
+def fit(volume: Any, margin: float = 1.02, beside_legend: bool = False) -> None:
     """Turn the view to the volume's plane and fill it with the volume."""
     widget = slice_widget()
     if widget is None:
@@ -42,9 +41,10 @@ def fit(volume: Any, margin: float = 1.02) -> None:
     low, high = np.reshape(bounds, (3, 2)).T
     view = widget.mrmlSliceNode()
     columns, rows, _ = view.GetDimensions()
-    mm_per_pixel = margin * max((high - low)[:2] / (columns, rows))
+    free = LEGEND_SHARE * columns * beside_legend
+    mm_per_pixel = margin * max((high - low)[:2] / (columns - free, rows))
     to_ras = np.eye(4)
-    to_ras[:3, :3], to_ras[:3, 3] = UPRIGHT, (low + high) / 2
+    to_ras[:3, :3], to_ras[:3, 3] = UPRIGHT, (low + high) / 2 - (free / 2 * mm_per_pixel, 0, 0)
     with slicer.util.NodeModify(view):
         view.GetSliceToRAS().DeepCopy(slicer.util.vtkMatrixFromArray(to_ras))
         view.SetXYZOrigin(0, 0, 0)
