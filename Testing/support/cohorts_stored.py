@@ -29,9 +29,8 @@ def store_results(folder, kind, items, key_id=""):
                 given.get("key") or hashlib.sha256(next(iter(arrays.values()), np.array(number))).hexdigest()
             )
             values = plain_values({name: value for name, value in given.items() if name not in LISTING})
-            store.put_file(
-                file, "", "", Examined([Item(status, "", 0, values, acquisition, key, {ARRAYS: packed})])
-            )
+            measured = Item(status, values=values, acquisition=acquisition, attachments={ARRAYS: packed})
+            store.put_file(file, "", "", Examined([measured]))
             item = store.outlines(file)[0]["id"]
             listing.append(
                 Listed(item, key, file, subject, given.get("exam", "first"), "", status, "", False)

@@ -20,7 +20,7 @@ from liverus.learning.options import Options
 from liverus.learning.steps import Reading
 from liverus.learning.task import Task
 from liverus.progress import Progress, silent
-from liverus.study.cohort_selection import Selection
+from liverus.study.cohort_selection import Selection, fingerprint
 from liverus.study.labels import label_column
 from liverus.study.record import Record
 from liverus.study.results import Results
@@ -104,7 +104,7 @@ def _read(
         read = {source: source.read(values, arrays) for source in inputs}
         rows = {method.name: found for method in methods if (found := read[method.input])}
         pixel_mm = record.values.get("pixel_mm")
-        samples.append(Sample(record.subject, rows, record.file, record.frame, record.key, pixel_mm))
+        samples.append(Sample(record.subject, rows, record.file, record.frame, fingerprint(record), pixel_mm))
     return samples
 
 

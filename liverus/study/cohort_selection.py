@@ -23,6 +23,11 @@ class Exclusion:
     subjects: tuple[str, ...]
 
 
+def fingerprint(record: Record) -> str:
+    """An elastogram's own outlives a change of file format; otherwise the file's content."""
+    return str(record.values.get("fingerprint") or record.key)
+
+
 class Selection:
     """The measured records of subjects in the sheet. Those that a quality check rejected are still in it."""
 
@@ -59,8 +64,8 @@ class Selection:
 
     def drop_known_to(self, model: Model, other_subjects: bool) -> None:
         """A subject goes whole, whether it is its name or one of its files that the model has seen."""
-        seen = model.knows_data(record.key for record in self.records)
-        trained = {record.subject for record in self.records if record.key in seen}
+        seen = model.knows_data(fingerprint(record) for record in self.records)
+        trained = {record.subject for record in self.records if fingerprint(record) in seen}
         self.drop("The model was trained on this subject's data", lambda record: record.subject in trained)
         if not other_subjects:
             named = model.knows_subjects(self.real_ids[subject] for subject in self.subjects)
@@ -129,5 +134,7 @@ class Selection:
         """It would be trained on under one name and tested under the other."""
         owners = defaultdict(set)
         for record in self.records:
-            owners[record.key].add(record.subject)
-        self.drop("The same data is filed under two subjects", lambda record: len(owners[record.key]) > 1)
+            owners[fingerprint(record)].add(record.subject)
+        self.drop(
+            "The same data is filed under two subjects", lambda record: len(owners[fingerprint(record)]) > 1
+        )
