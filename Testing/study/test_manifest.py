@@ -23,11 +23,12 @@ def applied(tmp_path):
 def test_a_sheet_from_windows_names_subjects_dates_and_references(applied, tmp_path):
     sources = applied(
         "\ufeffMy scans\r\n\r\nFile;Subject;Date;Reference\r\n"
-        "scans\\A\\Liver.rf;007;2024/3/1;refs\\r.rf\r\nzoë.rf;8;;\r\n"
+        "scans\\A\\Liver.rf;007;2024/3/1;refs\\r.rf\r\nzoë.rf;8;2.3.2025;\r\n"
     )
     first = sources["a/liver.rf"]
     assert (first.subject, first.date, first.reference) == ("007", "2024-03-01", tmp_path / "refs" / "r.rf")
     assert (sources["b/Zoë.rf"].subject, sources["b/liver.rf"].subject) == ("8", "")
+    assert sources["b/Zoë.rf"].date == "2025-03-02"
 
 
 def test_a_row_for_a_missing_file_is_accounted_for(applied):

@@ -3,7 +3,7 @@ import os
 from functools import partial
 
 import pytest
-from support.tasks import die, die_once, echo
+from support.tasks import die, die_once, echo, hang
 
 from liverus.progress import Cancelled, silent
 from liverus.study.workers import Died, run_tasks
@@ -24,3 +24,9 @@ def test_cancelling_stops_the_run_and_leaves_the_environment_alone():
     with pytest.raises(Cancelled):
         list(run_tasks(1, [operator.is_] * 50, 2, cancel))
     assert dict(os.environ) == before
+
+
+def test_a_task_that_hangs_is_given_up(monkeypatch):
+    monkeypatch.setattr("liverus.study.workers.LONGEST_SILENCE_SECONDS", 0.3)
+    ((_, result),) = run_tasks(None, [hang], 1, silent)
+    assert isinstance(result, Died)

@@ -1,6 +1,7 @@
 """Tasks for worker processes, which must be able to import them."""
 
 import os
+import threading
 
 
 def echo(value, job, progress):
@@ -17,3 +18,7 @@ def die_once(marker, job, progress):
         marker.touch()
         os._exit(9)
     return "survived"
+
+
+def hang(job, progress):
+    threading.Event().wait()

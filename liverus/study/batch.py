@@ -26,7 +26,7 @@ from liverus.study.subjects import SubjectFrom
 from liverus.study.workers import Died, all_cores, run_tasks
 
 COMMIT_SECONDS = 1.0
-DIED = Item(Status.FAILED, "The process that measured this file died twice: the file may be damaged.")
+DIED = Item(Status.FAILED, "The process that measured this file died or hung twice: the file may be damaged.")
 
 
 @dataclass(frozen=True)

@@ -69,12 +69,18 @@ def _fields(row: Row, sheet: Path) -> dict[str, Any]:
     fields: dict[str, Any] = {name: cells[name] for name in TEXT_COLUMNS if name in cells}
     fields |= {name: _beside(sheet, cells[name]) for name in PATH_COLUMNS if name in cells}
     if "date" in cells:
-        year_first = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)([ T].*)?", cells["date"])
-        fields["date"] = iso_date(
-            "{}{:0>2}{:0>2}".format(*year_first.groups()) if year_first else cells["date"]
-        )
+        fields["date"] = _date(cells["date"])
         if not fields["date"]:
             raise UsageError(
                 f"Row {row.number} of the manifest has the date {cells['date']!r}: write YYYY-MM-DD."
             )
     return fields
+
+
+def _date(written: str) -> str:
+    """Empty for 01/02/2024, whose order depends on the country. With dots the day comes first."""
+    if found := re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[ T].*)?", written):
+        return iso_date("{}{:0>2}{:0>2}".format(*found.groups()))
+    if found := re.fullmatch(r"(\d\d?)\.(\d\d?)\.(\d{4})", written):
+        return iso_date("{2}{1:0>2}{0:0>2}".format(*found.groups()))
+    return iso_date(written)

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import sys
+import time
 import types
 import warnings
 from collections import deque
@@ -22,6 +23,8 @@ Task = Callable[[Any, Progress], Any]
 PROGRESS_STEPS = 100
 POLL_SECONDS = 0.1
 STDERR = 2
+# A worker that says nothing for this long hangs, and is treated as dead.
+LONGEST_SILENCE_SECONDS = 600.0
 # One thread each: the cores are shared out by process, and sums come out the same for any number of jobs.
 SINGLE_THREADED = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -37,6 +40,7 @@ class _Worker:
     process: Any
     task: int = -1
     share: float = 0.0
+    heard_at: float = 0.0
 
 
 def all_cores() -> int:
@@ -54,7 +58,7 @@ def run_tasks(
 
     def hand_out(pipe: Any) -> None:
         worker = workers[pipe]
-        worker.task, worker.share = waiting.popleft(), 0.0
+        worker.task, worker.share, worker.heard_at = waiting.popleft(), 0.0, time.monotonic()
         with suppress(OSError):  # a dead worker shows at the next read
             pipe.send(tasks[worker.task])
 
@@ -79,7 +83,7 @@ def run_tasks(
                     result = Died()
                 else:
                     if not finished:
-                        workers[pipe].share = result
+                        workers[pipe].share, workers[pipe].heard_at = result, time.monotonic()
                         continue
                     if waiting:
                         hand_out(pipe)
@@ -87,6 +91,9 @@ def run_tasks(
                         _stop(pipe, workers)
                 done += 1
                 yield index, result
+            for worker in workers.values():
+                if not ready and time.monotonic() - worker.heard_at > LONGEST_SILENCE_SECONDS:
+                    worker.process.kill()
             under_way = sum(worker.share for worker in workers.values())
             progress(int((done + under_way) * PROGRESS_STEPS), len(tasks) * PROGRESS_STEPS)
     finally:
@@ -108,7 +115,7 @@ def _start(workers: dict[Any, _Worker]) -> Any:
 def _stop(pipe: Any, workers: dict[Any, _Worker]) -> None:
     process = workers.pop(pipe).process
     pipe.close()
-    process.terminate()
+    process.kill()
     process.join()
 
 
