@@ -75,7 +75,7 @@ class State:
                 parts = [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())]
             if node.IsA("vtkMRMLStorableNode"):
                 parts.append(node.GetStorageNode())
-            for part in (*parts, node):
+            for part in (*reversed(parts), node):  # a legend complains if it outlives its volume's display
                 if part is not None and self.scene.IsNodePresent(part):
                     self.scene.RemoveNode(part)
 
