@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from support.study import by_file, liverus, table
 
 from liverus.simulate.qus.scanner import LINEAR
 from liverus.simulate.qus.tissue import Tissue
 from liverus.simulate.qus.writing import write_reference, write_rf
+from support.study import by_file, liverus, table
 
 SCANNER = replace(LINEAR, lines=128, samples=1700)
 LIVER = Tissue(0.9, 110, 27)

@@ -1,12 +1,12 @@
 from dataclasses import replace
 
 import pytest
-from support.study import SCALE, liverus, screen, write_exam
 
 from liverus.simulate.qus.scanner import LINEAR
 from liverus.simulate.qus.tissue import Tissue
 from liverus.simulate.qus.writing import write_reference, write_rf
 from liverus.simulate.swe.dicom import Visit, write_dicom
+from support.study import SCALE, liverus, screen, write_exam
 
 PERSON = {"PatientName": "Müller^Jürgen", "PatientBirthDate": "19470929"}
 

@@ -6,9 +6,9 @@ import numpy as np
 import pydicom
 import pytest
 from pydicom.sr.codedict import codes as standard
-from support.study import by_file, liverus, table
 
 from liverus.report.dicom import codes
+from support.study import by_file, liverus, table
 
 
 def result(reported, subject, name):

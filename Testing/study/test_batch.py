@@ -7,11 +7,11 @@ import time
 from contextlib import closing, suppress
 
 import pytest
-from support.study import SCALE, all_bytes, by_file, liverus, table, write_exam, write_image
 
 from liverus.errors import LiverusError
 from liverus.study.database import writing_alone
 from liverus.study.results import Results
+from support.study import SCALE, all_bytes, by_file, liverus, table, write_exam, write_image
 
 PERSON = {"PatientName": "Quixote^Alonso", "PatientBirthDate": "19470929"}
 

@@ -1,7 +1,7 @@
 import pytest
-from support.study import SCALE, by_file, liverus, write_exam, write_image
 
 from liverus.study.results import Results
+from support.study import SCALE, by_file, liverus, write_exam, write_image
 
 
 def means(out):

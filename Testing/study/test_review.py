@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pydicom
 import pytest
-from support.study import SCALE, by_file, liverus, table, write_exam, write_image
 
 from liverus.errors import Status
 from liverus.simulate.qus.scanner import LINEAR
@@ -15,6 +14,7 @@ from liverus.study.doubt import most_doubtful_first
 from liverus.study.results import Results
 from liverus.study.review import Review
 from liverus.swe.shapes import Circle
+from support.study import SCALE, by_file, liverus, table, write_exam, write_image
 
 
 @pytest.fixture(scope="module")

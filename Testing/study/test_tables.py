@@ -1,9 +1,9 @@
 import math
 
 import pytest
-from support.study import table
 
 from liverus.study.tables import write_csv
+from support.study import table
 
 
 def test_text_stays_text_and_numbers_stay_numbers(tmp_path):

@@ -3,10 +3,10 @@ import os
 from functools import partial
 
 import pytest
-from support.tasks import die, die_once, echo, hang
 
 from liverus.progress import Cancelled, silent
 from liverus.study.workers import Died, run_tasks
+from support.tasks import die, die_once, echo, hang
 
 
 def test_a_task_that_kills_its_worker_fails_alone(tmp_path):
