@@ -37,6 +37,8 @@ class QUSLiver(ScriptedLoadableModule):
             importlib.import_module("SampleData").SampleDataLogic.registerCustomSampleDataSource(
                 category="SWEAssist",
                 sampleName="SimulatedLiverRF",
+                uris=[],
+                fileNames=[],
                 thumbnailFileName=self.resourcePath("Icons/SimulatedLiverRF.png"),
                 customDownloader=lambda source: _opened_widget().panel.load_sample(),
             )

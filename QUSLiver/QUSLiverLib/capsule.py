@@ -57,6 +57,7 @@ class CapsuleEditor:
         with slicer.util.NodeModify(display):
             display.SetSelectedColor(1.0, 0.55, 0.85)
             display.SetGlyphScale(1.2)
+            display.SetLineThickness(0.35)
             display.SetPropertiesLabelVisibility(False)
             display.SetVisibility3D(False)
         self._observers.add(curve, curve.PointStartInteractionEvent, self._take)

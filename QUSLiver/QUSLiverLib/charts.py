@@ -18,7 +18,7 @@ DARK, BLUE, ORANGE = (0.15, 0.15, 0.2), (0.12, 0.47, 0.71), (1.0, 0.5, 0.05)
 
 @dataclass(frozen=True)
 class Chart:
-    """`series` gives the name and colour for each column. DARK ones are drawn as points."""
+    """`series` gives the name and colour for each column. DARK ones are points, and ORANGE ones dashed."""
 
     role: str
     title: str
@@ -48,6 +48,8 @@ SPECTRA = Chart(
     "dB",
     {"sample_db": ("sample", BLUE), "reference_db": ("reference", ORANGE)},
 )
+# Without a series, if only an invisible one, a plot view is black and shows no title.
+BLANK = {"mhz": np.arange(2.0), "nothing": np.arange(2.0)}
 CHARTS = (ATTENUATION, BACKSCATTER, SPECTRA)
 
 
@@ -81,7 +83,9 @@ class Charts:
     def clear(self) -> None:
         self._state.remove("Estimates", "PhantomCheck")
         for chart in CHARTS:
-            self._state.remove(chart.role, *(f"{chart.role}.{part}" for part in (*chart.series, "Table")))
+            self._state.remove(
+                chart.role, *(f"{chart.role}.{part}" for part in (*chart.series, "nothing", "Table"))
+            )
 
     def fill_table(self, role: str, name: str, columns: Mapping[str, Any]) -> Any:
         """Lists hold text, and arrays numbers."""
@@ -105,19 +109,21 @@ class Charts:
         node = self._state.node(chart.role, "vtkMRMLPlotChartNode", f"QUS {chart.role.lower()} plot")
         with slicer.util.NodeModify(node):
             node.RemoveAllPlotSeriesNodeIDs()
-            data = {name: columns[name] for name in ("mhz", *drawn)} if drawn else {"mhz": np.zeros(0)}
+            data = {name: columns[name] for name in ("mhz", *drawn)} if drawn else BLANK
             table = self.fill_table(f"{chart.role}.Table", f"QUS {chart.role.lower()} curves", data)
-            for column in drawn:
+            for column in drawn or ["nothing"]:
                 node.AddAndObservePlotSeriesNodeID(self._series(chart, column, table).GetID())
+            node.SetLegendVisibility(bool(drawn))
+            node.SetGridVisibility(bool(drawn))
             node.SetTitle((title or chart.title) if drawn else blank_title)
-            node.SetXAxisTitle("MHz")
-            node.SetYAxisTitle(chart.unit)
+            node.SetXAxisTitle("MHz" if drawn else "")
+            node.SetYAxisTitle(chart.unit if drawn else "")
             node.SetTitleFontSize(14)
             for set_size in (node.SetAxisTitleFontSize, node.SetAxisLabelFontSize, node.SetLegendFontSize):
                 set_size(12)
 
     def _series(self, chart: Chart, column: str, table: Any) -> Any:
-        name, colour = chart.series[column]
+        name, colour = chart.series.get(column, (column, DARK))
         series = self._state.node(f"{chart.role}.{column}", "vtkMRMLPlotSeriesNode", name)
         with slicer.util.NodeModify(series):
             series.SetName(name)  # the legend shows it, so it must not be numbered
@@ -126,6 +132,8 @@ class Charts:
             series.SetYColumnName(column)
             series.SetPlotType(series.PlotTypeScatter)
             series.SetColor(*colour)
-            series.SetLineStyle(series.LineStyleNone if colour == DARK else series.LineStyleSolid)
-            series.SetMarkerStyle(series.MarkerStyleCircle if colour == DARK else series.MarkerStyleNone)
+            marked = colour == DARK and column in chart.series
+            line = series.LineStyleDash if colour == ORANGE else series.LineStyleSolid
+            series.SetLineStyle(series.LineStyleNone if colour == DARK else line)
+            series.SetMarkerStyle(series.MarkerStyleCircle if marked else series.MarkerStyleNone)
         return series

@@ -114,9 +114,11 @@ class EditingLogic(ViewingLogic):
         self.outline_editor.release()
         self.capsule_editor.release()
         self._unsaved.clear()
+        self._by_frame = False
         super().forget()
 
     def _require_open(self) -> OpenScan:
+        self.finish_reading()
         if not (self.opened and self.can_draw):
             raise UsageError(self.unread or "No measured scan is shown, so there is nothing to draw on.")
         return self.opened

@@ -27,5 +27,9 @@ def use_layout() -> None:
     if manager := slicer.app.layoutManager():
         register_layout()
         manager.setLayout(LAYOUT_ID)
-        # The view must have its new size before anything is fitted into it.
-        slicer.app.processEvents(1)  # QEventLoop.ExcludeUserInputEvents
+        for number in range(manager.plotViewCount):
+            view = manager.plotWidget(number)
+            if view.mrmlPlotViewNode().GetSingletonTag() in PLOT_VIEWS:
+                # The curves rise to the right, where Slicer puts the legend.
+                legend = view.plotView().chart().GetLegend()
+                legend.SetHorizontalAlignment(legend.LEFT)

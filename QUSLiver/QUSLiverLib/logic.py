@@ -152,6 +152,8 @@ class QUSLiverLogic(EditingLogic):
 
         stored = {"Inputs": [str(path) for path in paths], "Choices": choices.to_json(), "Lacking": lacking}
         self.measure_into(workspace, measure, run, **stored, PhantomCheck=None, Model=None)
+        if run is at_once:
+            self.finish_reading()
 
 
 def _failed_files(results: Results, choices: Choices) -> list[Path]:

@@ -8,7 +8,7 @@ import slicer
 from liverus.pictures.scan import EXCLUSION_COLOURS, ROI_COLOUR
 from liverus.qus.exclusion import Exclusion
 from liverus.qus.maps import MAP_KINDS
-from liverus.slicerkit.nodes import VIRIDIS, Plane, fill_map, image_data
+from liverus.slicerkit.nodes import VIRIDIS, Plane, fill_map, image_data, legend_of
 from liverus.slicerkit.segments import SegmentStyle, lay_over, set_segment
 from liverus.slicerkit.state import State
 from QUSLiverLib.view import View
@@ -48,8 +48,11 @@ class Overlays:
                 self._state.remove(f"Map.{name}")
                 continue
             volume = self._state.node(f"Map.{name}", "vtkMRMLScalarVolumeNode", f"QUS {kind.label}")
-            values = view.maps[name]
-            fill_map(volume, values, plane, kind.colour_range(values), kind.unit or kind.label, VIRIDIS)
+            values, title = view.maps[name], f"{kind.label} ({kind.unit})".removesuffix(" ()")
+            fill_map(volume, values, plane, kind.colour_range(values), title, VIRIDIS)
+            legend = legend_of(volume)
+            legend.SetSize(0.07, 0.25)
+            legend.SetPosition(0.98, 0.97)
 
     def mark_block(self, mask: np.ndarray | None) -> None:
         if self.regions:

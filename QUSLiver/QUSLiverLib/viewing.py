@@ -72,6 +72,7 @@ class ViewingLogic(ModelLogic):
     @property
     def measurement(self) -> ScanMeasurement | None:
         """All that was measured in the shown scan, with the blocks of the shown frame."""
+        self.finish_reading()
         trial = self._try(self.frames.current)
         return trial.outcome if trial and isinstance(trial.outcome, ScanMeasurement) else None
 
@@ -93,6 +94,11 @@ class ViewingLogic(ModelLogic):
             if not (self.opened and self.opened.keeper) and self._take_still(record):
                 self._turn_to_still()
         self._update()
+
+    def finish_reading(self) -> None:
+        """For scripts, which cannot wait for the panel to read the RF file in the background."""
+        if self.is_reading and (record := self.current):
+            self._read_scan(record, at_once)
 
     def read_again(self) -> None:
         self._on_canvas = None
@@ -150,7 +156,7 @@ class ViewingLogic(ModelLogic):
         self._take_still(record)
         self.showings += 1
         if record.values or record.status is Status.FAILED:
-            self._read_scan(record)
+            self._read_scan(record, self.run_reads)
 
     def _take_still(self, record: Record) -> bool:
         """Whether it is another than before."""
@@ -168,7 +174,7 @@ class ViewingLogic(ModelLogic):
         if self._still and (still := self._still[1]):
             self.frames.select(still.frame)
 
-    def _read_scan(self, record: Record) -> None:
+    def _read_scan(self, record: Record, run: Runner) -> None:
         results, present, drawn = self.require_results(), self.frames.numbers, self.drawing.outline
         self._reading = token = object()
 
@@ -202,7 +208,7 @@ class ViewingLogic(ModelLogic):
             if self._on_canvas == row_id(record):
                 self._update()
 
-        self.run_reads(Work("Reading frames", do, arrived, ended))
+        run(Work("Reading frames", do, arrived, ended))
 
     def _update(self) -> None:
         self._had_frames = bool(self.frames.numbers)

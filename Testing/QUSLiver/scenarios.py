@@ -49,11 +49,11 @@ def the_steps_in_order_give_the_command_lines_folder(folder):
     click(ui.applyButton)
     done()
     expected = table(folder / "expected")
-    assert not ui.pendingRow.visible and cell(3) == f"{float(expected[0]['bsc_db']):.1f}"
+    assert not ui.pendingRow.visible and abs(float(cell(3)) - float(expected[0]["bsc_db"])) <= 0.05
     assert "vessel" in ui.leftOutLabel.text
     press("PgDown")
     done()
-    assert cell(0) == f"{float(expected[1]['attenuation_db_cm_mhz']):.2f}"
+    assert abs(float(cell(0)) - float(expected[1]["attenuation_db_cm_mhz"])) <= 0.005
     assert table(export(folder / "steps")) == expected
 
 
@@ -225,7 +225,7 @@ def the_sample_loads_and_its_second_phantom_passes_the_check(folder):
     ui.checkSection.collapsed = False
     click(ui.checkButton, logic.sample_folder / "second-phantom.toml")
     done()
-    assert cell(0, ui.checkTable) == "0.60" and abs(float(cell(0, ui.checkTable, 2)) - 0.6) <= 0.03
+    assert cell(0, ui.checkTable) == "0.600" and abs(float(cell(0, ui.checkTable, 2)) - 0.6) <= 0.03
 
 
 def a_folder_is_reviewed_by_keyboard(folder):
@@ -258,15 +258,16 @@ def a_model_is_trained_and_applied(folder):
         click(learn.trainButton, folder / "trained.liverus")
         assert "Saved as" in finish(panel.classifier.activity)
     (expected,) = table(folder / "judged")
-    click(ui.loadFilesButton, next((cohort / "scans").rglob(expected["file"])))
+    click(ui.loadFilesButton, min((cohort / "scans").rglob("*.rf")))
     done()
     choose_reference(folder / "cohort-reference")
     click(learn.loadModelButton, folder / "model.liverus")
     done()
-    assert f"{float(expected['probability']):.2f}" in learn.predictionLabel.text
+    assert f"{float(expected['probability']):.2f}" in learn.predictionLabel.text, learn.predictionLabel.text
     assert table(export(folder / "with-model"))[0]["probability"] == expected["probability"]
     load(folder)
-    assert "Probability" not in learn.predictionLabel.text and learn.predictionLabel.visible
+    choose_reference(folder)
+    assert "Probability" not in learn.predictionLabel.text and "probe" in learn.predictionLabel.text
 
 
 def the_self_test_passes(folder):

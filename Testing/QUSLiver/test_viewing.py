@@ -57,7 +57,7 @@ def test_pointing_plots_the_block_under_the_pointer(loaded):
 
     chart = loaded.charts.node(SPECTRA)
     loaded.point_at(VESSEL_RAS)
-    assert chart.GetNumberOfPlotSeriesNodes() == 0
+    assert "point at" in chart.GetTitle()
     loaded.point_at((12, -48, 0))
     blocks, table = loaded.measurement.blocks, chart.GetNthPlotSeriesNode(1).GetTableNode()
     place = blocks.at(*blocks.geometry.to_index(-12, 48))

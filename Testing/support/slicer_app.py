@@ -23,13 +23,15 @@ def slicer_command():
     return [*screen, launcher, "--no-splash"]
 
 
-def run_slicer(script, *arguments, home, window=True, modules=MODULES):
+def run_slicer(script, *arguments, home, window=True, modules=MODULES, testing=True):
     """Returns the finished process, with all output in `stdout`. `home` keeps the user's settings apart."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     if sys.platform == "linux":
         environment |= {"HOME": str(home), "XDG_CONFIG_HOME": str(home / ".config")}
-    command = [*slicer_command(), "--testing", *([] if window else ["--no-main-window"])]
-    command += ["--additional-module-paths", *modules, "--python-script", script, "--", *arguments]
+    command = [*slicer_command(), "--testing" if testing else "--disable-settings"]
+    command += [] if window else ["--no-main-window"]
+    command += ["--additional-module-paths", *modules] if modules else []
+    command += ["--python-script", script, "--", *arguments]
     home.mkdir(parents=True, exist_ok=True)
     return subprocess.run(
         [str(part) for part in command],

@@ -147,7 +147,13 @@ class FactsField:
             )
             setattr(field, "currentText" if name == "probe" else "text", text)
 
-    def ask(self, missing: Sequence[str], advice: str, given: ScanHints) -> None:
+    def worded(self, text: str) -> str:
+        """With the fields' titles in place of the command line's options."""
+        for option in OPTIONS:
+            text = text.replace(option.flag, f"“{self._titles[option.name].text.rstrip(':')}”")
+        return text
+
+    def ask(self, missing: Sequence[str], advice: str, given: ScanHints, notes: str) -> None:
         """`missing` are as a reader names them, such as "--line-spacing-mm or --sector-deg"."""
         flags, probe = " ".join(missing).split(), self._text("probe")
         if "--probe" in flags:
@@ -156,13 +162,13 @@ class FactsField:
         anything = False
         for option in OPTIONS:
             filled = self._text(option.name) or getattr(given, option.name) is not None
-            wanted = bool(self._ui.allFactsCheck.checked or option.flag in flags or filled)
+            wanted = bool(self._ui.allFactsCheck.checked or option.flag in (*flags, *notes.split()) or filled)
             self.fields[option.name].visible = self._titles[option.name].visible = wanted
             anything |= wanted
         text = _("Nothing is guessed: fill these in, and Apply.") if missing else ""
         if "--line-spacing-mm" in flags and "--sector-deg" in flags:
             text += " " + _("Line spacing or sector is enough.")
-        self._ui.factsLabel.text = f"{text} ({advice[:1].upper()}{advice[1:]}.)" if advice else text
+        self._ui.factsLabel.text = f"{advice[0].upper()}{self.worded(advice[1:])}. {text}" if advice else text
         self._ui.factsLabel.visible, self._ui.factsGroup.visible = bool(text), anything
 
     def _text(self, name: str) -> str:

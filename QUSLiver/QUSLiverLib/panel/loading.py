@@ -34,7 +34,7 @@ class LoadSection:
         self.wall = WallField(ui, self._edited)
         self.facts = FactsField(ui, self._edited, apply)
         self.certificate = CertificateForm(ui, activity, lambda path: self._use(self.phantom, [path]))
-        self._shown: tuple[object, Choices] = (None, Choices())
+        self._shown: object = None
         self._as_shown = Choices()
         self._dropped: list[Path] = []
         self.gathering = qt.QTimer()
@@ -74,6 +74,11 @@ class LoadSection:
             self._shown = logic.workspace, logic.choices
             self._show(logic.choices)
         self._edited()
+
+    def blank(self) -> None:
+        """Forget what was filled in but never applied."""
+        self._shown = None
+        self.ui.certificateGroup.hide()
 
     def read(self) -> Choices:
         ui, depth, band = self.ui, self.ui.depthEdit.text.strip(), self.ui.bandEdit.text.strip()
@@ -145,7 +150,8 @@ class LoadSection:
     def _edited(self) -> None:
         logic, ui = self.logic, self.ui
         missing, advice = logic.lacking
-        self.facts.ask(missing, advice, self._as_shown.hints)
+        notes = logic.current.values.get("notes", "") if logic.current and logic.workspace else ""
+        self.facts.ask(missing, advice, self._as_shown.hints, notes)
         capsule = logic.drawing.capsule is not None or ui.capsuleBox.value >= 0
         ui.capsuleBox.visible = ui.capsuleBoxTitle.visible = capsule
         changed = True

@@ -19,17 +19,20 @@ from liverus.slicerkit.ui.install import offer_to_install
 from liverus.study.record import Record
 from QUSLiverLib.logic import QUSLiverLogic
 from QUSLiverLib.panel.certificate import CERTIFICATES
+from QUSLiverLib.panel.fields import FactsField
 
 LEAST_SHARE_PERCENT = 0.5
+TABLE_WIDTH_LINES = 27
 NO_VALUE = "\N{EN DASH}"
 
 
 class NumbersSection:
-    def __init__(self, logic: QUSLiverLogic, ui: Any, activity: Activity) -> None:
-        self.logic, self.ui, self.activity = logic, ui, activity
+    def __init__(self, logic: QUSLiverLogic, ui: Any, activity: Activity, facts: FactsField) -> None:
+        self.logic, self.ui, self.activity, self._facts = logic, ui, activity, facts
         self._records: object = None
         for table in (ui.estimateTable, ui.furtherTable, ui.checkTable):
             table.verticalHeader().hide()
+            table.setMinimumWidth(table.fontMetrics().height() * TABLE_WIDTH_LINES)
             table.verticalHeader().defaultSectionSize = table.fontMetrics().height() + 5
             table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
             table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
@@ -49,9 +52,8 @@ class NumbersSection:
         self._describe_scan(record)
         values, measured = record.values, bool(record.values.get("blocks"))
         asked = logic.lacking[0] and record.status is Status.FAILED and "--" in record.reason
-        forms.set_text(
-            ui.reasonLabel, _("Not measured yet: give the missing facts above.") if asked else record.reason
-        )
+        reason = _("Not measured yet: give the missing facts above.") if asked else record.reason
+        forms.set_text(ui.reasonLabel, self._worded(reason))
         ui.installButton.visible = bool(logic.workspace and packages_missing([record.reason]))
         for table, estimates in ((ui.estimateTable, MAIN_ESTIMATES), (ui.furtherTable, FURTHER_ESTIMATES)):
             _fill(table, [_estimate(values, name, *how) for name, how in estimates.items()], bold=1)
@@ -59,7 +61,8 @@ class NumbersSection:
         ui.estimateTable.visible = ui.viewRow.visible = bool(values)
         forms.set_text(ui.extentLabel, _extent(record) if measured else "")
         forms.set_text(ui.leftOutLabel, _left_out(values))
-        ui.notesLabel.text, ui.notesGroup.visible = values.get("notes", ""), bool(values.get("notes"))
+        ui.notesLabel.text = self._worded(values.get("notes", ""))
+        ui.notesGroup.visible = bool(values.get("notes"))
         self._show_check()
 
     def _describe_scan(self, record: Record) -> None:
@@ -71,20 +74,19 @@ class NumbersSection:
         ui.scanBox.currentIndex = [row_id(one) for one in logic.records].index(row_id(record))
         text = ""
         if logic.opened:
-            text = _(
-                "{format}, {probe} probe, {frames} frames, {sampling_mhz:g} MHz, to {last_depth_mm:.0f} mm."
-            )
+            text = _("{format}, {probe} probe, {sampling_mhz:.3g} MHz, to {last_depth_mm:.0f} mm.")
             text = text.format(**describe(logic.opened.scan))
         simulated = _("Simulated data.") if record.acquisition.simulated else ""
         forms.set_text(ui.scanLabel, f"{text} {simulated}".strip())
         ui.unreadGroup.visible, ui.locateButton.visible = bool(logic.unread), logic.workspace is not None
-        ui.unreadLabel.text = _(
-            "{why} Until then the saved results are shown, and cannot be redrawn."
-        ).format(
-            why=logic.unread.replace(
-                "run the command again", _("measure again") if logic.workspace else "run the command again"
-            )
-        )
+        text = _("{why} Until then the saved results are shown, and cannot be redrawn.")
+        ui.unreadLabel.text = text.format(why=self._worded(logic.unread))
+
+    def _worded(self, text: str) -> str:
+        """A folder under review is mended on the command line, and loaded files here."""
+        if self.logic.workspace is None:
+            return text
+        return self._facts.worded(text).replace("run the command again", _("measure again"))
 
     def _show_check(self) -> None:
         ui, check = self.ui, self.logic.phantom_check
@@ -93,7 +95,8 @@ class NumbersSection:
         rows = []
         for name, certified, measured, bias, low, high in check["rows"] if check else ():
             label, _unit, places = MAIN_ESTIMATES[name]
-            off = _("{bias:+.{places}f} ({low:+.{places}f} to {high:+.{places}f})")
+            places += 1
+            off = _("{bias:+z.{places}f} ({low:+z.{places}f} to {high:+z.{places}f})")
             cells = (f"{certified:.{places}f}", f"{measured:.{places}f}")
             rows.append((_(label), *cells, off.format(bias=bias, low=low, high=high, places=places)))
         _fill(ui.checkTable, rows)
@@ -119,7 +122,9 @@ def _name(record: Record) -> str:
 
 
 def _estimate(values: Mapping[str, Any], name: str, label: str, unit: str, places: int) -> Sequence[str]:
-    ends = (values.get(name + end) for end in ("", "_low", "_high"))
+    ends: list[Any] = [values.get(name + end) for end in ("", "_low", "_high")]
+    if None not in ends and ends[2] - ends[1] < 2 * 10**-places:
+        places += 1
     value, low, high = (NO_VALUE if one is None else f"{one:.{places}f}" for one in ends)
     return _(label), value, "" if low == high == NO_VALUE else _("{} to {}").format(low, high), unit
 
@@ -141,7 +146,7 @@ def _left_out(values: Mapping[str, Any]) -> str:
     parts = []
     for name, (label, colour) in (reasons | {name: (label, None) for name, label in others.items()}).items():
         if (share := values.get(f"left_out_{name}_percent") or 0) >= LEAST_SHARE_PERCENT:
-            swatch = f'<font color="#{bytes(colour).hex()}">\N{BLACK SQUARE}</font>&nbsp;' if colour else ""
+            swatch = f'<font color="#{bytes(colour).hex()}">■</font>&nbsp;' if colour else "□&nbsp;"
             parts.append(swatch + html.escape(f"{label} {share:.0f}%").replace(" ", "&nbsp;"))
     return " &nbsp; ".join(parts)
 

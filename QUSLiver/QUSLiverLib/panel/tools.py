@@ -7,6 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from liverus.qus.maps import MAP_KINDS
+from liverus.slicerkit.nodes import legend_of
 from liverus.slicerkit.state import Observers
 from liverus.slicerkit.ui import forms, views
 from liverus.slicerkit.ui.activity import Activity
@@ -26,8 +27,10 @@ class Tools:
         self.logic, self.ui, self.activity = logic, ui, activity
         self.brush = Brush(logic.module)
         self._pointer = Observers()
+        self._view = views.Refitter(lambda: logic.frames.numbers and views.fit(logic.frames.volume))
         self._entered = self._laid_out = False
         self._showing: object = None
+        self._layers: object = None
         self._in_hand: tuple[str, Any] = ("", None)
         ui.mapBox.addItem(_("None"), "")
         for name, kind in MAP_KINDS.items():
@@ -48,13 +51,14 @@ class Tools:
         ui.frameSlider.connect("valueChanged(int)", activity.guarded(self._choose_frame))
 
     def enter(self) -> None:
-        self._entered, self._laid_out, self._showing = True, False, None
+        self._entered, self._laid_out, self._showing, self._layers = True, False, None, None
         self._pointer.clear()
         if cursor := slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode"):
             self._pointer.add(cursor, cursor.CursorPositionModifiedEvent, lambda: self._point(cursor))
 
     def exit(self) -> None:
         self._entered = False
+        self._view.stop()
         self._pointer.clear()
         self._take_up_tool()
 
@@ -79,7 +83,8 @@ class Tools:
             blocked = ui.frameSlider.blockSignals(True)
             ui.frameSlider.maximum, ui.frameSlider.value = len(numbers) - 1, numbers.index(frame)
             ui.frameSlider.blockSignals(blocked)
-            ui.frameLabel.text = str(frame).rjust(len(str(numbers[-1])), "\N{FIGURE SPACE}")
+            place = str(frame).rjust(len(str(numbers[-1])), "\N{FIGURE SPACE}")
+            ui.frameLabel.text = _("{frame} (0 to {last})").format(frame=place, last=numbers[-1])
         for index in range(1, ui.mapBox.count):
             ui.mapBox.model().item(index).setEnabled(bool(logic.overlays.map(ui.mapBox.itemData(index))))
         forms.set_text(ui.hintLabel, self._hint())
@@ -100,12 +105,12 @@ class Tools:
         volume = self.logic.frames.volume if self.logic.frames.numbers else None
         if volume is None:
             self._laid_out &= self.logic.results is not None
-        elif self._entered and self._showing != (self.logic.showings, volume):
-            self._showing = self.logic.showings, volume
+        elif self._entered and self._showing != (self.logic.showings, volume.GetID()):
+            self._showing = self.logic.showings, volume.GetID()
             if not self._laid_out:
                 self._laid_out = True
                 layout.use_layout()
-            views.fit(volume)
+            self._view.fit()
             self._put_down_brush()
         if self._entered and volume:
             self._show_layers()
@@ -118,18 +123,24 @@ class Tools:
                     view.SetPlotChartNodeID(node.GetID())
 
     def _show_layers(self) -> None:
+        """Only if they are others than before, so that the view's own controls are not overruled."""
         logic, ui, widget = self.logic, self.ui, views.slice_widget()
+        maps, chosen = (
+            list(filter(None, map(logic.overlays.map, MAP_KINDS))),
+            logic.overlays.map(ui.mapBox.currentData),
+        )
         tint = logic.overlays.left_out if ui.leftOutCheck.checked else None
-        layers = logic.frames.volume, logic.overlays.map(ui.mapBox.currentData), tint
-        ids = [node and node.GetID() for node in layers]
-        if widget is None:
+        layers = [self._showing, *(node and node.GetID() for node in (chosen, tint, *maps))]
+        if widget is None or layers == self._layers:
             return
-        shown = widget.mrmlSliceCompositeNode()
-        if ids != [shown.GetBackgroundVolumeID(), shown.GetForegroundVolumeID(), shown.GetLabelVolumeID()]:
-            with slicer.util.NodeModify(shown):
-                views.show_layers(*layers[:2], MAP_OPACITY)
-                shown.SetLabelVolumeID(ids[2])
-                shown.SetLabelOpacity(TINT_OPACITY)
+        self._layers, shown = layers, widget.mrmlSliceCompositeNode()
+        with slicer.util.NodeModify(shown):
+            views.show_layers(logic.frames.volume, chosen, MAP_OPACITY)
+            shown.SetLabelVolumeID(tint and tint.GetID())
+            shown.SetLabelOpacity(TINT_OPACITY)
+        for volume in maps:
+            legend_of(volume).SetVisibility(volume is chosen)
+            legend_of(volume).Modified()  # or a new one appears only at its next change
 
     def _choose_frame(self) -> None:
         self.logic.frames.select(self.logic.frames.numbers[self.ui.frameSlider.value])
@@ -148,9 +159,9 @@ class Tools:
         logic, editor = self.logic, self.logic.outline_editor
         free = self._entered and logic.can_draw and not self.activity.blocking
         effect = next((name for name, button in self._effects.items() if free and button.checked), "")
-        if (effect, editor.segmentation) != self._in_hand:
+        if (in_hand := (effect, editor.segmentation and editor.segmentation.GetID())) != self._in_hand:
             self._put_down_brush()
-            self._in_hand = effect, editor.segmentation
+            self._in_hand = in_hand
             if effect and editor.segmentation:
                 self.brush.start(effect, editor.segmentation, LIVER.id, logic.frames.volume)
                 self.brush.editor.activeEffect().setCommonParameterDefault(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import qt
 import slicer
 
+from liverus.slicerkit.state import Observers
 from liverus.slicerkit.ui import forms
 from liverus.slicerkit.ui.activity import Activity
 from liverus.slicerkit.ui.classifier import ClassifierSection
@@ -38,7 +39,8 @@ class Panel:
             holder.layout().addWidget(part)
         self.loading = LoadSection(logic, ui, activity, self.review.may_replace_results)
         self.tools, self.verdict = Tools(logic, ui, activity), VerdictSection(logic, self.classifier)
-        self._sections = (self.loading, NumbersSection(logic, ui, activity), self.verdict, self.tools)
+        numbers = NumbersSection(logic, ui, activity, self.loading.facts)
+        self._sections = (self.loading, numbers, self.verdict, self.tools)
         own_keys = {"PgDown": lambda: logic.step(1), "PgUp": lambda: logic.step(-1), "M": self.tools.next_map}
         self.keys = forms.Keys(self.review.keys | {key: activity.guarded(do) for key, do in own_keys.items()})
         self._folder: object = None
@@ -46,6 +48,8 @@ class Panel:
         self.pause = qt.QTimer()
         self.pause.setSingleShot(True)
         self.pause.timeout.connect(activity.guarded(lambda: self._waiting()))
+        self._scene = Observers()
+        self._scene.add(slicer.mrmlScene, slicer.mrmlScene.StartCloseEvent, self._blank)
         logic.run_edits, logic.run_reads, logic.later = activity.run, self._read, self._later
         logic.listeners.append(self.refresh)
         activity.listeners.append(self.refresh)
@@ -83,6 +87,7 @@ class Panel:
 
     def close(self) -> None:
         self.exit()
+        self._scene.clear()
         self.activity.listeners.clear()
         self.logic.listeners.clear()
         self.reading.settle(True)
@@ -92,6 +97,12 @@ class Panel:
         self.loading.gathering.stop()
         self.classifier.close()
         self.tools.close()
+
+    def _blank(self) -> None:
+        self.loading.blank()
+        self.logic.outline_editor.clear()  # the subject hierarchy logs an error if the scene removes it
+        self.reading.settle(True)
+        self.activity.say("")
 
     def _read(self, work: Work) -> None:
         """Only the scan that is shown now is worth reading."""

@@ -38,6 +38,7 @@ class Brush:
         if self.editor is not None and self.editor.mrmlSegmentEditorNode():
             self.editor.setActiveEffect(None)
             self.editor.removeViewObservations()
+            self.editor.setSourceVolumeNode(None)
             self.editor.setSegmentationNode(None)
             self.editor.setMRMLSegmentEditorNode(None)
 
