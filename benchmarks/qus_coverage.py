@@ -2,44 +2,78 @@
 
 import argparse
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.qus_scans import certificate_of, simulated, truth_of
+from benchmarks.qus_scans import certificate_of, patchy, simulated, truth_of
+from liverus.qus.homodyned import MAX_ALPHA
 from liverus.qus.measure import measure_scan
 from liverus.qus.reference import prepare_reference
 from liverus.qus.settings import QusSettings, RoiMode
-from liverus.simulate.qus.scanner import LINEAR
+from liverus.simulate.qus.scanner import CONVEX, LINEAR, Scanner
 from liverus.simulate.qus.tissue import PHANTOM, Tissue
 
 SMALL = replace(LINEAR, lines=96, samples=1650)
+FAN = replace(CONVEX, lines=96, samples=2100)
 TISSUES = (Tissue(0.4, 100.0, 30.0), Tissue(0.7, 130.0, 27.0), Tissue(1.0, 160.0, 25.0))
-# Name: frames, their correlation, the reference's frames, depth in mm.
+PATCH_MM = 2.5
+
+
+class Case(NamedTuple):
+    frames: int
+    correlation: float = 0.0
+    reference_frames: int = 2
+    depth_mm: tuple[float, float] = (5.0, 30.0)
+    band_mhz: tuple[float, float] = (3.0, 6.0)
+    scanner: Scanner = SMALL
+    patches_db: float = 0.0
+
+
 CASES = {
-    "moving": (4, 0.0, 2, (5.0, 30.0)),
-    "still": (4, 1.0, 2, (5.0, 30.0)),
-    "single": (1, 0.0, 1, (5.0, 30.0)),
-    "shallow": (2, 0.7, 2, (15.0, 25.0)),
-    "long": (20, 0.0, 10, (5.0, 30.0)),
+    "moving": Case(4),
+    "still": Case(4, 1.0),
+    "shallow": Case(2, 0.7, depth_mm=(15.0, 25.0)),
+    "long": Case(20, reference_frames=10),
+    "convex": Case(2, depth_mm=(30.0, 80.0), band_mhz=(2.0, 4.0), scanner=FAN),
+    "patchy": Case(2, patches_db=1.0),
 }
 
 
-def coverage(case: str, scans: int, roi: RoiMode) -> dict[str, tuple[float, float]]:
+def further_truth(tissue: Tissue, mhz: np.ndarray) -> dict[str, float]:
+    """The same lines through the true BSC, and Rayleigh speckle."""
+    bsc_db = 10 * np.log10(tissue.bsc(mhz))
+    lizzi, power = np.polyfit(mhz, bsc_db, 1), np.polyfit(10 * np.log10(mhz), bsc_db, 1)
+    return {
+        "lizzi_slope_db_mhz": lizzi[0],
+        "lizzi_intercept_db": lizzi[1],
+        "lizzi_midband_db": np.polyval(lizzi, mhz.mean()),
+        "power_law_exponent": power[0],
+        "power_law_db": power[1],
+        "homodyned_alpha": MAX_ALPHA,
+        "homodyned_k": 0.0,
+    }
+
+
+def coverage(name: str, scans: int, roi: RoiMode) -> dict[str, tuple[float, float]]:
     """For each estimate, the percentage covered and the mean error in half intervals. No value is a miss."""
-    frames, correlation, reference_frames, depth_mm = CASES[case]
-    settings, results = QusSettings(depth_mm, (3.0, 6.0), roi), []
+    case = CASES[name]
+    settings, results = QusSettings(case.depth_mm, case.band_mhz, roi, wall=()), []
     # The simulator sets up each medium once, so go through one tissue at a time.
     for seed in range(scans):
         tissue = TISSUES[seed * len(TISSUES) // scans]
-        phantom = simulated(PHANTOM, SMALL, reference_frames, 10_000 + seed, correlation)
-        reference = prepare_reference([phantom], certificate_of(), settings)
-        found = measure_scan(
-            simulated(tissue, SMALL, frames, seed, correlation), reference, settings
-        ).estimates
-        truth = truth_of(tissue, 4.5)
+        phantom = simulated(PHANTOM, case.scanner, case.reference_frames, 10_000 + seed, case.correlation)
+        scan = simulated(tissue, case.scanner, case.frames, seed, case.correlation)
+        if case.patches_db:
+            # The patches scale the noise too, so its floor says nothing of the gain.
+            scan = replace(patchy(scan, case.patches_db, PATCH_MM, seed), gain_known=True)
+            phantom = replace(phantom, gain_known=True)
+        measured = measure_scan(scan, prepare_reference([phantom], certificate_of(), settings), settings)
+        found = measured.estimates
+        truth = truth_of(tissue, measured.grid.centre_mhz) | further_truth(tissue, measured.blocks.mhz)
         results.append(
             [
-                (each.low <= true <= each.high, 2 * (each.value - true) / (each.high - each.low))
+                (each.low <= true <= each.high, 2 * (each.value - true) / (each.high - each.low or np.nan))
                 for each, true in ((found[name], truth[name]) for name in truth)
             ]
         )

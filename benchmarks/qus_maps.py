@@ -11,11 +11,11 @@ from liverus.qus.display import ScanConverter
 from liverus.qus.maps import block_maps, parametric_maps, raw_attenuation, save_maps
 from liverus.qus.measure import measure_scan
 from liverus.qus.reference import prepare_reference
-from liverus.qus.settings import QusSettings, RoiMode
+from liverus.qus.settings import QusSettings
 from liverus.simulate.qus.scene import Inclusion, Scene
 from liverus.simulate.qus.tissue import PHANTOM, Tissue
 
-SETTINGS = QusSettings(depth_mm=(5, 36), band_mhz=(3, 6), roi=RoiMode.ALL)
+SETTINGS = QusSettings(depth_mm=(5, 36), band_mhz=(3, 6))
 CENTRE_MM = 20.0
 FRAMES = 20
 CASES = {

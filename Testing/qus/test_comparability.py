@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -6,8 +7,12 @@ import pytest
 from benchmarks.qus_scans import side_of
 from liverus.acquisition import Acquisition
 from liverus.errors import LiverusError
+from liverus.qus.comparability import require_same_gain
 from liverus.qus.measure import measure_scan
+from liverus.qus.noise import survey_noise
+from liverus.qus.readers import open_scan
 from liverus.qus.reference import prepare_reference
+from liverus.qus.scan import Frame
 from support.echoes import (
     AGAR,
     DEPTH_CM,
@@ -74,3 +79,12 @@ def test_distortion_that_follows_the_echo_is_not_taken_for_gain():
 
     phantom = prepare_reference([distorted(AGAR, 1)], AGAR.certificate(), PAPER)
     assert_true_to(measure_scan(distorted(LIVER, 2), phantom, PAPER).values(), LIVER)
+
+
+@pytest.mark.parametrize(("loss", "gain", "refused"), [(0.4, 1, False), (0, 0.7, True)])
+def test_added_loss_and_gain_are_told_apart_on_a_few_real_lines(real_data, loss, gain, refused):
+    whole = replace(open_scan(real_data / "rf/sonix/phant1.rf"), frames=1)
+    ours, theirs = side_of(whole, slice(64, 128), loss), side_of(whole, slice(128, 192))
+    surveys = survey_noise(ours, [Frame(gain * ours.frame(0).rf)]), survey_noise(theirs, [theirs.frame(0)])
+    with pytest.raises(LiverusError, match="gain or TGC") if refused else nullcontext():
+        assert not require_same_gain(*surveys, (8, 27), "They") > 2

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.rf_scenes import GEOMETRY, X_MM, Z_MM, disc, echoes_of, speckle
 
 from benchmarks.qus_automatic_roi import CLUTTERED, SETUPS, errors
 from benchmarks.qus_scans import certificate_of, simulated
@@ -16,6 +15,7 @@ from liverus.qus.reference import prepare_reference
 from liverus.qus.scan import Frame
 from liverus.qus.settings import QusSettings, RoiMode
 from liverus.simulate.qus.tissue import PHANTOM
+from support.rf_scenes import GEOMETRY, X_MM, Z_MM, disc, echoes_of, speckle
 
 BELOW_FACE = Z_MM > 3
 

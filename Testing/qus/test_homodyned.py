@@ -39,3 +39,8 @@ def test_intervals_cover_the_truth(alpha, k):
 @pytest.mark.parametrize(("x", "u"), [(np.nan, np.nan), (3.0, -0.5), (40.0, -30.0)])
 def test_what_the_model_cannot_describe_is_no_measurement(x, u):
     assert np.isnan(homodyned_k(x, u).alpha)
+
+
+def test_precisely_known_rayleigh_speckle_needs_no_coherent_echo():
+    fit = homodyned_k(1.0, -np.euler_gamma, 1e-6 * np.eye(2))
+    assert (fit.alpha_range[1], fit.k_range[0]) == (100, 0)

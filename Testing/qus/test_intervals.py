@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_filter
 
 from liverus.qus.fits import Model
 from liverus.qus.grid import Grid
@@ -66,3 +67,22 @@ def test_the_lizzi_feleppa_line_is_recovered():
     found = estimates(ECHO_DB - LIVER.bsc_db(GRID.mhz) - 40 + 2 * GRID.mhz, np.ones(SHAPE, bool))
     line = [found[name].value for name in ("lizzi_slope_db_mhz", "lizzi_intercept_db", "lizzi_midband_db")]
     assert line == pytest.approx([2, -40, -31], abs=1e-3)
+
+
+def test_a_loss_that_outgrows_frequency_widens_the_size_interval_to_the_truth():
+    loss_db_cm = 0.9 * 4.5 * (GRID.mhz / 4.5) ** 1.4
+    echo_db = LIVER.bsc_db(GRID.mhz) - 2 * np.outer(GRID.gate_depths_mm / 10, loss_db_cm)
+    noise = np.random.default_rng(0).normal(0, 1.5, (*SHAPE, len(GRID.mhz)))
+    found = estimates(echo_db + noise, np.ones(SHAPE, bool))
+    assert found["esd_um"].low < LIVER.esd_um < 0.9 * found["esd_um"].value
+    assert found["eac_db"].low < LIVER.eac_db < found["eac_db"].high
+
+
+def test_patches_that_span_several_depths_widen_the_intervals():
+    rng, covered = np.random.default_rng(1), []
+    for _ in range(60):
+        patches = gaussian_filter(rng.normal(0, 7, SHAPE[1:]), 2, mode="wrap")[..., None]
+        noise = rng.normal(0, 1.5, (*SHAPE, len(GRID.mhz)))
+        found = estimates(ECHO_DB + patches + noise, np.ones(SHAPE, bool))["attenuation_db_cm_mhz"]
+        covered.append(found.low < 0.9 < found.high)
+    assert np.mean(covered) > 0.8

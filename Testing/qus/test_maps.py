@@ -130,3 +130,15 @@ def test_saved_maps_keep_their_values_gaps_and_place(tmp_path):
 
 def test_a_flat_map_is_not_stretched_into_structure():
     assert MAP_KINDS["esd_um"].colour_range(np.array([119.0, 121.0, np.nan])) == pytest.approx((70, 170))
+
+
+def test_the_attenuation_map_shows_a_lesion_that_the_automatic_roi_leaves_out():
+    settings = QusSettings()
+    phantom = prepare_reference([simulated(PHANTOM, LINEAR, 6, seed=99)], certificate_of(), settings)
+    scene = Scene(Tissue(0.5), inclusions=(Inclusion(0, 17, 9, Tissue(1.1)),))
+    measurement = measure_scan(simulated(scene, frames=3), phantom, settings)
+    x, z = pixel_places(measurement)
+    core, maps = np.hypot(x, z - 17) < 6, parametric_maps(measurement)
+    assert maps["attenuation_db_cm_mhz"][core].mean() == pytest.approx(1.1, rel=0.2)
+    assert np.isnan(maps["bsc_db"][core]).mean() > 0.3
+    assert measurement.estimates["attenuation_db_cm_mhz"].value == pytest.approx(0.5, abs=0.05)

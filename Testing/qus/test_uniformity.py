@@ -49,3 +49,11 @@ def test_speckle_alone_is_seldom_cut_or_called_bent(gates):
     rng = np.random.default_rng(gates)
     layers = [thickest_layer(rng.normal(0, 0.7, (1, gates)), np.ones((1, gates), bool)) for _ in range(300)]
     assert np.mean([not layer.gates.all() or layer.bend_db > 1 for layer in layers]) < 0.04
+
+
+@pytest.mark.parametrize(("columns", "counts"), [(30, True), (18, False)])
+def test_a_step_or_bend_counts_only_across_the_whole_width(columns, counts):
+    gate, within = np.arange(20), np.arange(30)[:, None] < columns
+    noise, valid = np.random.default_rng(0).normal(0, 0.5, (30, 20)), np.ones((30, 20), bool)
+    assert thickest_layer(noise + 8 * within * (gate > 13), valid).gates.all() != counts
+    assert (thickest_layer(noise + 8 * within * np.sin(gate / 6), valid).bend_db > 1) == counts

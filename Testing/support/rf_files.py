@@ -6,6 +6,7 @@ import tarfile
 import zlib
 
 import numpy as np
+
 from support.rf_scenes import speckle
 
 
@@ -44,7 +45,7 @@ def ultrasonix(path, rf, probe=2, tagged=False, kind=16, density=256, extra=b"\0
     return path
 
 
-def telemed(path, blocks, version=3, beams=None, source=1, period_ns=25):
+def telemed(path, blocks, version=3, beams=None, source=1, period_ns=25, bits=16):
     """`blocks` is (frame, line, sample), or (frame, 2, line, sample) for I and Q."""
     lines, samples = blocks.shape[-2:]
     beams = [(300 * line, 0, 0) for line in range(lines)] if beams is None else beams
@@ -59,7 +60,7 @@ def telemed(path, blocks, version=3, beams=None, source=1, period_ns=25):
         samples,
         lines,
         period_ns,
-        16,
+        bits,
         2,
     )
     path.write_bytes(

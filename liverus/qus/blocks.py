@@ -20,6 +20,7 @@ class BlockGrid:
 
     `line` holds the columns' centres and `sample` and `depth_mm` the rows'. `sample_db` and `reference_db`
     are the blocks' spectra, on one arbitrary scale. Without a reference all other curves are None.
+    `attenuation_db_cm` also has values in shadows and lesions, which its map shows.
     """
 
     geometry: Geometry
@@ -54,12 +55,16 @@ class BlockGrid:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """A frame's tiles against the reference, the ROI's attenuation coefficient, and the wall by column."""
+    """A frame's tiles against the reference, the ROI's attenuation coefficient, and the wall by column.
+
+    `mapped` flags the blocks that have an attenuation.
+    """
 
     echo_db: Floats
     reference_db: Floats
     coefficient: float
     wall_cm: Floats
+    mapped: NDArray[np.bool_]
 
 
 def block_grid(
@@ -81,7 +86,8 @@ def block_grid(
     bsc_db = esd_um = eac_db = np.full(valid.shape, np.nan)
     if calibration:
         reference_db, echo = by_block(calibration.reference_db), calibration.echo_db
-        attenuation = (echo[:, :-2] - echo[:, 2:]) / (2 * 2 * grid.step_mm / 10) + blank[..., None]
+        attenuation = (echo[:, :-2] - echo[:, 2:]) / (2 * 2 * grid.step_mm / 10)
+        attenuation[~calibration.mapped] = np.nan
         bsc_curve = by_block(echo) + model.compensation_db(
             np.asarray(calibration.coefficient), depth_mm / 10, calibration.wall_cm[:, None]
         )

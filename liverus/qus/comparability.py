@@ -91,11 +91,11 @@ def _gain_difference_db(ours: NoiseSurvey, theirs: NoiseSurvey) -> NDArray[np.fl
     parts = ours.stretches() - theirs.stretches()
     difference = parts[depth, lowest].mean(axis=1)
     # A gain is the same at all frequencies. A difference that grows in step with frequency is attenuation.
-    offset = np.arange(PLATEAU_PARTS) - PLATEAU_PARTS // 2
-    near = np.isfinite(both) & (np.abs(np.arange(both.shape[1]) - lowest[:, None]) <= PLATEAU_PARTS)
-    slope = (near * (parts @ offset)).sum(axis=1) / (offset @ offset) / np.maximum(near.sum(axis=1), 1)
-    growth = slope * (lowest + 1.5 + PLATEAU_PARTS // 2)
-    if growth[known] @ difference[known] > 0.5 * difference[known] @ difference[known] > 0:
+    # Its slope is read wherever the louder floor is flat: where both are, it is small by selection.
+    flat = np.isfinite(np.where(difference[:, None] > 0, *levels))[known]
+    slopes = np.where(flat, parts[known, :, -1] - parts[known, :, 0], np.nan) / (PLATEAU_PARTS - 1)
+    growth = np.nanmedian(slopes, axis=1) * (lowest[known] + 1.5 + PLATEAU_PARTS // 2)
+    if growth @ difference[known] > 0.5 * difference[known] @ difference[known] > 0:
         known &= np.abs(difference) < CLEAR_DIFFERENCE_DB / 2
     return np.where(known, difference, np.nan)
 

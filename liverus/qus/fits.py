@@ -14,12 +14,16 @@ DB_PER_NEPER = 10 / np.log(10)
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`wall_db_cm_mhz` is None where backscatter cannot be measured."""
+    """`wall_db_cm_mhz` is None where backscatter cannot be measured.
+
+    With `free_intercept`, the attenuation's free line compensates the BSC, and not that through the origin.
+    """
 
     mhz: Floats
     centre_mhz: float
     sound_speed_m_s: float
     wall_db_cm_mhz: float | None
+    free_intercept: bool = False
 
     @property
     def wavenumber_per_cm(self) -> Floats:
@@ -37,7 +41,12 @@ class Model:
     def bsc_db(self, trend: Trend) -> Floats:
         """The reference phantom method (Yao, Zagzebski and Madsen 1990), in dB re 1/(cm sr)."""
         coefficient = self.coefficient(trend.attenuation_db_cm)
-        return trend.echo_db + self.compensation_db(coefficient, trend.depth_cm, trend.wall_cm)
+        bsc_db = trend.echo_db + self.compensation_db(coefficient, trend.depth_cm, trend.wall_cm)
+        if self.free_intercept:
+            slope, intercept = line(self.mhz, trend.attenuation_db_cm)
+            further = np.multiply.outer(slope - coefficient, self.mhz) + intercept[..., None]
+            bsc_db = bsc_db + 2 * further * np.asarray(trend.depth_cm - trend.wall_cm)[..., None]
+        return bsc_db
 
     def parameters(self, trend: Trend) -> dict[str, Floats]:
         """Every estimate that is linear in the trend."""

@@ -10,7 +10,9 @@ from functools import cache
 import numpy as np
 from scipy.special import exp1
 
-ALPHAS = np.geomspace(0.25, 100, 301)
+MAX_ALPHA = 100.0
+# The last ones read as MAX_ALPHA. Without them, only a coherent echo could explain Rayleigh speckle.
+ALPHAS = np.append(np.geomspace(0.25, MAX_ALPHA, 301), [140, 200, 400, 1e4])
 KS = np.linspace(0, 4, 201)
 # The 95% point of chi-squared with one degree of freedom.
 PROFILE_LIMIT = 3.84
@@ -20,7 +22,7 @@ MAX_MISFIT = 0.15
 
 @dataclass(frozen=True)
 class HomodynedK:
-    """Values at the ends of `ALPHAS` and `KS` are bounds. Ranges are 95% profile intervals."""
+    """Values at the ends of their range are bounds. Ranges are 95% profile intervals."""
 
     alpha: float = np.nan
     k: float = np.nan
@@ -36,14 +38,14 @@ def homodyned_k(x: float, u: float, covariance: np.ndarray | None = None) -> Hom
     row, column = np.unravel_index(np.argmin(distance), distance.shape)
     if not distance[row, column] <= MAX_MISFIT**2:
         return HomodynedK()
-    alpha, k = float(ALPHAS[row]), float(KS[column])
+    alpha, k = min(float(ALPHAS[row]), MAX_ALPHA), float(KS[column])
     if covariance is None or not np.isfinite(covariance).all() or np.linalg.det(covariance) <= 0:
         return HomodynedK(alpha, k)
     (xx, xu), (_, uu) = np.linalg.inv(covariance).astype(np.float32)
     chi2 = xx * dx * dx + 2 * xu * dx * du + uu * du * du
     plausible = chi2 <= chi2.min() + PROFILE_LIMIT
     plausible[row, column] = True
-    alphas, ks = ALPHAS[plausible.any(axis=1)], KS[plausible.any(axis=0)]
+    alphas, ks = np.minimum(ALPHAS, MAX_ALPHA)[plausible.any(axis=1)], KS[plausible.any(axis=0)]
     return HomodynedK(alpha, k, (float(alphas[0]), float(alphas[-1])), (float(ks[0]), float(ks[-1])))
 
 

@@ -4,7 +4,7 @@ A map shows only the measurement's `shown_frame`: when the probe moves, a pixel 
 Maps are for looking. The table's numbers come from the unregularised blocks of all frames.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from liverus.files import replacing
 from liverus.qus.blocks import BlockGrid
 from liverus.qus.display import ScanConverter
 from liverus.qus.fits import line, scatterers
+from liverus.qus.grid import Grid, cells_under
 from liverus.qus.measurement import ScanMeasurement
 from liverus.qus.regularise import regularise
 
@@ -54,26 +55,42 @@ MAP_KINDS = {
 def parametric_maps(
     measurement: ScanMeasurement, converter: ScanConverter | None = None
 ) -> dict[str, np.ndarray]:
-    """(row, column) pictures named as in MAP_KINDS, NaN outside the ROI. Unmeasured ones are absent."""
-    blocks = measurement.blocks
+    """(row, column) pictures named as in MAP_KINDS, NaN outside the ROI. Unmeasured ones are absent.
+
+    The attenuation's also covers the shadows and lesions that the automatic ROI leaves out.
+    """
+    blocks, grid = measurement.blocks, measurement.grid
     converter = converter or ScanConverter(blocks.geometry)
-    inside = converter.to_display(measurement.roi())
+    roi = _painter(blocks, blocks.valid, grid, converter)
+    pictures = {}
+    for name, values in block_maps(blocks).items():
+        covered = blocks.valid | np.isfinite(values)
+        paint = roi if np.array_equal(covered, blocks.valid) else _painter(blocks, covered, grid, converter)
+        pictures[name] = paint(values)
+    return pictures
+
+
+def _painter(
+    blocks: BlockGrid, covered: np.ndarray, grid: Grid, converter: ScanConverter
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Interpolates the `covered` blocks' values onto the display."""
+    inside = converter.to_display(grid.paint(cells_under(covered)))
     pixel_line, pixel_sample = converter.from_pixel(*np.nonzero(inside))
     left, right, across = _neighbours(pixel_line, blocks.line)
     above, below, down = _neighbours(pixel_sample, blocks.sample)
     rows = len(blocks.sample)
     corners = [column * rows + row for column in (left, right) for row in (above, below)]
     weights = [a * b for a in (1 - across, across) for b in (1 - down, down)]
+    # The area reaches half a block past the outermost centres.
+    nearest = ndimage.distance_transform_edt(~covered, return_distances=False, return_indices=True)
 
-    # The ROI reaches half a block past the outermost centres.
-    nearest = ndimage.distance_transform_edt(~blocks.valid, return_distances=False, return_indices=True)
-
-    pictures = {}
-    for name, values in block_maps(blocks).items():
+    def paint(values: np.ndarray) -> np.ndarray:
         flat = values[tuple(nearest)].astype(np.float32).ravel()
-        pictures[name] = np.full(converter.shape, np.nan, np.float32)
-        pictures[name][inside] = sum(flat[at] * weight for at, weight in zip(corners, weights, strict=True))
-    return pictures
+        picture = np.full(converter.shape, np.nan, np.float32)
+        picture[inside] = sum(flat[at] * weight for at, weight in zip(corners, weights, strict=True))
+        return picture
+
+    return paint
 
 
 def block_maps(blocks: BlockGrid) -> dict[str, np.ndarray]:

@@ -4,16 +4,28 @@ import math
 from collections.abc import Iterator
 
 from liverus.errors import Rejected
+from liverus.qus.exclusion import Exclusion
 from liverus.qus.intervals import Estimate
 from liverus.qus.reference import Reference
 from liverus.qus.region import Wall
 from liverus.qus.selection import Selection
-from liverus.qus.source import Source
+from liverus.qus.source import CONTRASTS, Source
 
 WALL_ERROR_DB_CM_MHZ = 0.3
 # For a loss that grows as f^n the slope is about n times the coefficient. Soft tissues have n of 1 to 1.5.
 EXPONENTS = (0.8, 1.5)
 SLACK_DB_CM_MHZ = 0.1
+MUCH_PERCENT = 40
+
+
+def region_notes(selection: Selection) -> Iterator[str]:
+    left_out = selection.left_out_percent()
+    unlike = sum(left_out[reason.name.lower()] for reason in Exclusion if CONTRASTS[reason])
+    if unlike > MUCH_PERCENT:
+        yield (
+            f"The automatic ROI left out {unlike:.0f}% of the region as darker or brighter than the rest. "
+            "If that is all liver, use --roi all, or --whole-mask with a mask."
+        )
 
 
 def calibration_notes(source: Source, floors_db: float, selection: Selection) -> Iterator[str]:
@@ -33,7 +45,7 @@ def calibration_notes(source: Source, floors_db: float, selection: Selection) ->
     if not selection.layer.gates.all():
         yield (
             "The echo changes in a step across the ROI, as at the edge of an organ, so only the thicker "
-            "layer is measured. Check that this is the liver."
+            "layer is measured. Check that this is the liver, and give any wall above it with --wall."
         )
     if not selection.clean.all():
         yield "Frequencies near a narrow interference line are left out of the spectral fits."
@@ -49,7 +61,7 @@ def estimate_notes(
         yield (
             "The attenuation's slope and coefficient differ: the loss is not proportional to frequency, "
             "echogenicity changes with depth, or the TGC differs. The slope holds in each case, but the "
-            "coefficient, BSC, ESD and EAC may be off by more than their intervals."
+            "coefficient and BSC may be off by more than their intervals."
         )
     if not reference.has_backscatter:
         yield "The certificate gives no backscatter, so BSC, ESD and EAC are empty."
@@ -73,5 +85,5 @@ def require_physical(estimates: dict[str, Estimate]) -> None:
         raise Rejected(
             f"No tissue has an attenuation coefficient of {coefficient.value:.2f} with a slope of "
             f"{slope.value:.2f} dB/cm/MHz, so the ROI is not uniform or the reference had another TGC or "
-            "focus; choose another ROI or reference."
+            "focus; choose another ROI or reference, or measure it as it is with --roi all."
         )

@@ -41,8 +41,8 @@ class Wall:
             return cls(np.full(lines, thickness), mean, True, f"The wall is assumed to be {listed}.")
         if settings.wall is None and grid.geometry.kind is not ProbeKind.LINEAR:
             note = (
-                f"On a {grid.geometry.kind} probe BSC, ESD and EAC are empty until the abdominal wall, "
-                "or 'none', is given."
+                f"On a {grid.geometry.kind} probe BSC, ESD and EAC are empty until the abdominal wall "
+                "is given, as in --wall 20:1.1 (mm and dB/cm/MHz) or --wall none."
             )
             return cls(np.zeros(lines), None, False, note)
         note = "No wall is assumed: everything above the ROI is taken to attenuate as the ROI does."

@@ -14,6 +14,7 @@ from liverus.qus.grid import (
     spreading,
     tiles_of,
 )
+from liverus.qus.patches import find_patches
 from liverus.qus.quality import assess, in_the_noise, require_frequencies
 from liverus.qus.settings import RoiMode
 from liverus.qus.source import Source
@@ -25,6 +26,7 @@ Flags = NDArray[np.bool_]
 # lay between the parts left out.
 REASONS = (*(reason.name.lower() for reason in Exclusion if reason), "reference", "layer", "fragments")
 REFERENCE, LAYER, FRAGMENTS = range(len(REASONS) - 2, len(REASONS) + 1)
+SPECKLE = (Exclusion.KEPT, Exclusion.BRIGHT_TARGET, Exclusion.SHADOW, Exclusion.ENHANCEMENT)
 
 
 class Selection:
@@ -55,24 +57,38 @@ class Selection:
         self.clean = self.quality.clean & reference.clean if reference else self.quality.clean
         require_frequencies(self.clean)
         self.layer = Layer(np.ones(grid.gates, bool), 0.0)
+        self._patches = np.zeros((grid.columns, grid.gates), np.int8)
         if reference and source.settings.roi is RoiMode.AUTO:
             to_echo_db = (self.quality.correction_db - reference.system_db())[..., self.clean].mean(axis=-1)
             echo_db = pilot.db[..., self.clean].mean(axis=-1) + to_echo_db
+            self._patches = find_patches(echo_db, inside & sound)
             valid = spreading(self.blocks(pilot, wanted), GATES_PER_BLOCK, -1)
-            self.layer = thickest_layer(echo_db.reshape(-1, grid.gates), valid.reshape(-1, grid.gates))
+            self.layer = thickest_layer(
+                echo_db.swapaxes(0, 1).reshape(-1, grid.gates), valid.swapaxes(0, 1).reshape(-1, grid.gates)
+            )
         self._cells = np.zeros(FRAGMENTS + 1)
         self._fits = np.zeros(grid.gates - 2, bool)
 
     def blocks(self, tiles: Tiles, wanted: Flags) -> Flags:
         """(frame, column, row): the blocks to measure within the `wanted` cells."""
-        depths = self._above_noise & self._unclipped & self._calibrated & self.layer.gates
-        clear = tiles_of(wanted & (tiles.reasons == 0), np.logical_and)
-        return blocks_of(clear & depths & self._source.background.audible(tiles.level_db))
+        clear = tiles_of(wanted & (tiles.reasons == 0), np.logical_and) & (self._patches == 0)
+        return blocks_of(clear & self._readable(tiles) & self.layer.gates)
+
+    def mapped(self, tiles: Tiles, wanted: Flags) -> Flags:
+        """The blocks with an attenuation of their own, which needs neither one tissue nor a clear path."""
+        speckle = wanted & np.isin(tiles.reasons, SPECKLE)
+        return blocks_of(tiles_of(speckle, np.logical_and) & self._readable(tiles))
+
+    def _readable(self, tiles: Tiles) -> Flags:
+        depths = self._above_noise & self._unclipped & self._calibrated
+        return depths & self._source.background.audible(tiles.level_db)
 
     def reasons(self, tiles: Tiles, wanted: Flags, blocks: Flags) -> NDArray[np.uint8]:
         """(frame, strip, step): one more than the place in REASONS for each wanted cell that is left out."""
         faint = ~(self._source.background.audible(tiles.level_db) & self._above_noise)
         codes = np.full(wanted.shape, FRAGMENTS, np.uint8)
+        for sign, code in ((1, Exclusion.BRIGHT_TARGET), (-1, Exclusion.VESSEL)):
+            codes[:, spreading(spreading(self._patches == sign, CELLS_PER_BLOCK, -2), 2, -1)] = code
         codes[..., spreading(~self.layer.gates, 2, -1)] = LAYER
         codes[..., spreading(~self._calibrated, 2, -1)] = REFERENCE
         codes[..., spreading(~self._unclipped, 2, -1)] = Exclusion.CLIPPED
@@ -106,5 +122,5 @@ class Selection:
         share = self._cells[code] / self._cells.sum()
         return Rejected(
             f"The automatic ROI leaves no whole block ({Exclusion(code).label}: {share:.0%} of the region); "
-            "choose another depth or outline, or scan again."
+            "choose another --depth or outline, or keep all of it with --roi all or --whole-mask."
         )

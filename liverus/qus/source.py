@@ -10,6 +10,7 @@ from liverus.errors import UsageError
 from liverus.qus.band import check_band, choose_band
 from liverus.qus.comparability import Setup, require_same_gain
 from liverus.qus.envelope import Envelope
+from liverus.qus.exclusion import Exclusion, find_exclusions
 from liverus.qus.grid import Grid, default_depth_mm
 from liverus.qus.quality import Background
 from liverus.qus.reference import Reference, surveyed_frames
@@ -19,6 +20,9 @@ from liverus.qus.speckle import envelope_on
 from liverus.qus.spectra import Tiles, Transform
 
 PAIR = "The scan and the reference"
+STEERING_SHARE = 0.5
+# By code: the reasons that depend on what is taken for plain tissue.
+CONTRASTS = np.array([Exclusion.VESSEL <= reason <= Exclusion.ENHANCEMENT for reason in Exclusion])
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,7 @@ class Batch:
 
 
 class Source:
-    """Frames stay in memory only if asked for with `keep`. Nothing here depends on outline or wall."""
+    """Frames stay in memory only if asked for with `keep`. Nothing kept depends on outline or wall."""
 
     def __init__(self, scan: RFScan, reference: Reference | None, settings: QusSettings) -> None:
         self.scan, self.reference, self.settings = scan, reference, settings
@@ -65,6 +69,15 @@ class Source:
         if keep:
             self._kept.update(zip(frames, reduced, strict=True))
         return Batch(Tiles.join([tiles for tiles, _ in reduced]), [envelope for _, envelope in reduced])
+
+    def steered(self, batch: Batch, frames: Sequence[int], outlines: NDArray[np.bool_]) -> Batch:
+        """Where most of a (frame, strip, step) outline is unlike the frame, search it as its own tissue."""
+        reasons, grid = batch.tiles.reasons.copy(), self.grid
+        for codes, index, cells in zip(reasons, frames, outlines, strict=True):
+            if CONTRASTS[codes[cells]].sum() > STEERING_SHARE * cells.sum():
+                found = find_exclusions(self.scan.frame(index), grid.geometry, grid.paint(cells))
+                codes[:] = grid.cells(found, np.maximum)
+        return replace(batch, tiles=replace(batch.tiles, reasons=reasons))
 
     def _reduce(self, index: int) -> tuple[Tiles, Envelope]:
         frame = self.scan.frame(index)

@@ -95,13 +95,17 @@ class SpeckleSums:
         shifts = (others - others.mean(axis=1, keepdims=True)) * math.sqrt(1 - 1 / count)
         error = float(np.linalg.norm(shifts[0]) / centre[0])
         reach = float(stdtrit(count - 1, 0.975))
-        shifts *= reach
         # Among N independent samples m has a relative variance of 4 / N, and each degree of freedom of the
-        # trend raises it by 2 / N.
-        m = 1 / float(centre[0]) / (1 + min(self._trend_freedom * error**2 / 2, MAX_TREND_CORRECTION))
+        # trend raises it by 2 / N. It also lowers X by 1 / N and raises U by 1 / (2 N).
+        absorbed = min(self._trend_freedom * error**2 / 2, MAX_TREND_CORRECTION)
+        m = 1 / float(centre[0]) / (1 + absorbed)
         factor = math.exp(reach * error)
         homodyned = Estimate(), Estimate()
         if total[0] >= MIN_HOMODYNED_SAMPLES:
-            fit = homodyned_k(centre[1], centre[2], shifts[1:] @ shifts[1:].T / PROFILE_LIMIT)
+            x, u = centre[1] * (1 + absorbed / 2), centre[2] - absorbed / 4
+            # Hotelling's limit for one of two statistics whose covariance is itself an estimate.
+            spare = max(count - 2, 1)
+            limit = stdtrit(spare, 0.975) ** 2 * (count - 1) / spare
+            fit = homodyned_k(x, u, shifts[1:] @ shifts[1:].T * limit / PROFILE_LIMIT)
             homodyned = Estimate(fit.alpha, *fit.alpha_range), Estimate(fit.k, *fit.k_range)
         return dict(zip(names, (Estimate(m, m / factor, m * factor), *homodyned), strict=True))

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
-from liverus.qus.grid import Grid
+from liverus.qus.grid import CELLS_PER_BLOCK, Grid
 
 Floats = NDArray[np.float64]
+MIN_SIDES, MAX_SIDES = 3, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class SpectralSums:
         self.count, self._w, self._ww, self._shares = np.zeros((4, grid.gates))
         self._x, self._wx = np.zeros((2, grid.gates, frequencies))
         self._by_frame: list[tuple[Floats, ...]] = []
+        self._by_column: list[tuple[Floats, ...]] = []
 
     def add(self, echo_db: NDArray[np.float32], valid: NDArray[np.bool_]) -> None:
         """Take in (frame, column, gate, frequency) echoes, of which the `valid` tiles count."""
@@ -63,6 +66,15 @@ class SpectralSums:
         depth_sum, wall_sum = count @ self._depths_cm, valid.sum(axis=2) @ self._wall_cm
         self._by_frame.append(
             (wx_sum.sum(axis=1), ww.sum(axis=1), echo_sum, depth_sum, wall_sum, count.sum(axis=1))
+        )
+        column_wx, column_echo = (
+            (weight[:, :, None].astype(np.float32) @ values).sum(axis=(0, 2), dtype=np.float64)
+            for weight, values in ((w, x), (valid, echo_db))
+        )
+        tiles = valid.sum(axis=0)
+        depths, walls = tiles @ self._depths_cm, tiles.sum(axis=1) * self._wall_cm
+        self._by_column.append(
+            (column_wx, (w * w).sum(axis=(0, 2)), column_echo, depths, walls, tiles.sum(axis=1))
         )
 
     def trend(self) -> Trend:
@@ -93,6 +105,22 @@ class SpectralSums:
             trend.wall_cm,
         )
         return moved, _reach(self._depths_cm[used], np.sqrt(ww))
+
+    def side_deviations(self) -> tuple[Trend, float] | None:
+        """Like `deviations`, from a jackknife over parts of the width. None if the ROI is too narrow.
+
+        Patches of brighter and darker tissue span several depths, so only the parts' disagreement shows them.
+        """
+        sums = [np.sum(each, axis=0) for each in zip(*self._by_column, strict=True)]
+        columns = np.flatnonzero(sums[-1])
+        count = min(len(columns) // CELLS_PER_BLOCK, MAX_SIDES)
+        if count < MIN_SIDES:
+            return None
+        starts = [side[0] for side in np.array_split(columns, count)]
+        moved = _trend(*(each.sum(axis=0) - np.add.reduceat(each, starts) for each in sums))
+        # Columns overlap, so neighbouring parts share a quarter of a block or more.
+        shared = 1 / (1 - 1.25 * (count - 1) / len(columns))
+        return moved, float(stdtrit(count - 1, 0.975) * np.sqrt(shared * (count - 1) / count))
 
     def _frames(self) -> list[Floats]:
         return [np.concatenate(each) for each in zip(*self._by_frame, strict=True)]

@@ -12,12 +12,18 @@ from liverus.qus.fits import Model, scatterers
 from liverus.qus.grid import GATES_PER_BLOCK, cells_under, smaller_than_a_block, spreading
 from liverus.qus.intervals import spectral_estimates
 from liverus.qus.measurement import Curves, ScanMeasurement
-from liverus.qus.notes import WALL_ERROR_DB_CM_MHZ, calibration_notes, estimate_notes, require_physical
+from liverus.qus.notes import (
+    WALL_ERROR_DB_CM_MHZ,
+    calibration_notes,
+    estimate_notes,
+    region_notes,
+    require_physical,
+)
 from liverus.qus.quality import require_unclipped
 from liverus.qus.region import Outline, Wall, wanted_cells
 from liverus.qus.selection import Selection
 from liverus.qus.settings import QusSettings, RoiMode
-from liverus.qus.source import Source
+from liverus.qus.source import Batch, Source
 from liverus.qus.speckle import SpeckleSums
 from liverus.qus.spectra import spread_over
 from liverus.qus.sums import SpectralSums
@@ -41,7 +47,8 @@ class Sweep:
             raise smaller_than_a_block(self._grid.block_mm)
         self._floors_db = source.require_same_gain(np.any(self._cells(self._frames), axis=0))
         pilot = spread_over(self._frames, PILOT_FRAMES)
-        self._selection = Selection(source, source.batch(pilot, keep=True).tiles, self._cells(pilot))
+        self._outlined = outline is not None
+        self._selection = Selection(source, self._batch(pilot, keep=True).tiles, self._cells(pilot))
         self._clean = self._selection.clean
         self._model = Model(
             self._grid.mhz[self._clean],
@@ -77,6 +84,10 @@ class Sweep:
             require_physical(measurement.estimates)
         return measurement
 
+    def _batch(self, frames: list[int], keep: bool = False) -> Batch:
+        batch = self._source.batch(frames, keep)
+        return self._source.steered(batch, frames, self._cells(frames)) if self._outlined else batch
+
     def _cells(self, frames: list[int]) -> NDArray[np.bool_]:
         nothing = np.zeros((self._grid.strips, self._grid.steps), bool)
         return np.stack([self._wanted.get(index, nothing) for index in frames])
@@ -86,7 +97,7 @@ class Sweep:
         return echo_db if self._clean.all() else echo_db.compress(self._clean, axis=-1)
 
     def _add(self, frames: list[int]) -> NDArray[np.bool_]:
-        batch, wanted = self._source.batch(frames), self._cells(frames)
+        batch, wanted = self._batch(frames), self._cells(frames)
         blocks = self._selection.blocks(batch.tiles, wanted)
         self._selection.count(batch.tiles, wanted, blocks)
         tiles = spreading(blocks, GATES_PER_BLOCK, -1)
@@ -111,11 +122,13 @@ class Sweep:
             by_frame["esd_um"], by_frame["eac_db"] = scatterers(*form)
             coefficient = estimates["attenuation_db_cm_mhz"].value
             if model.wall_db_cm_mhz is not None:
-                assumed_cm = float(trend.wall_cm or (grid.gate_depths_mm[tiles > 0][0] - grid.step_mm) / 10)
+                top_mm = max(grid.gate_depths_mm[tiles > 0][0] - grid.step_mm, 0)
+                assumed_cm = float(trend.wall_cm or top_mm / 10)
                 sensitivity_db = 2 * WALL_ERROR_DB_CM_MHZ * assumed_cm * grid.centre_mhz
         blocks, exclusion_cells = self._show(shown, coefficient)
         notes = [
             *self._source.scan.notes,
+            *region_notes(self._selection),
             *calibration_notes(self._source, self._floors_db, self._selection),
             *estimate_notes(reference, self._wall, estimates, sensitivity_db),
         ]
@@ -135,14 +148,13 @@ class Sweep:
         )
 
     def _show(self, frame: int, coefficient: float) -> tuple[BlockGrid, NDArray[np.uint8]]:
-        batch, wanted, reference = self._source.batch([frame]), self._cells([frame]), self._source.reference
+        batch, wanted, reference = self._batch([frame]), self._cells([frame]), self._source.reference
         valid = self._selection.blocks(batch.tiles, wanted)
         db, calibration = batch.tiles.db[0], None
         if reference:
             reference_db = (reference.db + reference.column_db[:, None, None])[..., self._clean]
-            calibration = Calibration(
-                self._echo_db(db).astype(float), reference_db, coefficient, self._wall_cm
-            )
+            echo_db, mapped = self._echo_db(db).astype(float), self._selection.mapped(batch.tiles, wanted)
+            calibration = Calibration(echo_db, reference_db, coefficient, self._wall_cm, mapped[0])
         sample_db = (db + self._selection.quality.correction_db)[..., self._clean]
         blocks = block_grid(self._grid, self._model, valid[0], sample_db, batch.envelopes[0], calibration)
         codes = self._selection.reasons(batch.tiles, wanted, valid)[0]

@@ -4,11 +4,12 @@ import h5py
 import numpy as np
 import pytest
 from scipy.io import savemat
-from support.rf_files import all_frames, baseband, centred, counts, matlab_73
-from support.rf_scenes import speckle
 
+from liverus.cli import main
 from liverus.errors import LiverusError, Skipped
 from liverus.qus.readers import ScanHints, describe_file, open_scan
+from support.rf_files import all_frames, baseband, centred, counts, matlab_73
+from support.rf_scenes import speckle
 
 RF = counts(lines=40)
 HINTS = ScanHints(40, "linear", 0.3, axes="samples,lines,frames")
@@ -37,7 +38,7 @@ def saved(folder, values, name="a.npy"):
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_container(tmp_path, name):
     path = saved(tmp_path, RF.T, name)
-    assert describe_file(path)["shape"] == [400, 40, 3]
+    assert describe_file(path)["shape"] == "400 x 40 x 3"
     assert np.allclose(all_frames(open_scan(path, HINTS)), centred(RF), atol=0.01)
 
 
@@ -114,3 +115,9 @@ def test_real_files(real_data):
     assert 1e-23 < np.abs(scan.frame(0).rf).max() * scan.amplitude_unit < 1e-20
     with pytest.raises(Skipped, match="channel data"):
         open_scan(real_data / "rf/loose/PWI_disk.mat", HINTS)
+
+
+def test_info_prints_what_a_loose_array_lacks(tmp_path, capsys):
+    np.save(tmp_path / "a.npy", RF)
+    assert main(["qus", "info", str(tmp_path / "a.npy")]) == 0
+    assert "--axes; --sampling-mhz" in capsys.readouterr().out

@@ -2,10 +2,10 @@ import struct
 
 import numpy as np
 import pytest
-from support.rf_files import all_frames, baseband, centred, clarius_files, counts, pairs, tar, unpacked
 
 from liverus.errors import LiverusError, Skipped
 from liverus.qus.readers import ScanHints, companions, describe, open_scan
+from support.rf_files import all_frames, baseband, centred, clarius_files, counts, pairs, tar, unpacked
 
 RF = counts()
 DEPTH_MM = (40 + np.arange(400)) * 1.54 / 80
@@ -118,3 +118,12 @@ def test_real_settings_beside_made_up_frames(real_data, tmp_path):
     )
     assert scan.geometry.last_depth_mm == pytest.approx(40.8, abs=0.1)
     assert 20 * np.log10(1000 / scan.frame(0).rf[:, 1400:1600].std()) == pytest.approx(32.5, abs=0.3)
+
+
+@pytest.mark.parametrize("pitch", [b"0.3", b"300"])
+def test_a_pitch_and_radius_without_units(tmp_path, pitch):
+    files = clarius_files(RF)
+    text = files["a_rf.yml"].replace(b"pitch: 0.2 mm", b"pitch: " + pitch)
+    files["a_rf.yml"] = text.replace(b"radius: 0 mm", b"radius: 45")
+    geometry = open_scan(unpacked(tmp_path, files)).geometry
+    assert (geometry.radius_mm, geometry.line_spacing_mm) == pytest.approx((45, 0.15))

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.io import savemat
-from support import rf_files
-from support.rf_files import all_frames, clarius_files, counts
 
 from liverus.errors import LiverusError, UsageError
 from liverus.qus.certificate import Certificate
 from liverus.qus.readers import ScanHints, companions, open_scan
+from support import rf_files
+from support.rf_files import all_frames, clarius_files, counts
 
 RF = counts(2, 8, 128) // 200
 GAINS = [(0, 3), (3, 0)]

@@ -2,10 +2,10 @@ import pickle
 
 import numpy as np
 import pytest
-from support.rf_files import counts, ultrasonix
 
 from liverus.errors import LiverusError, Skipped, UsageError
 from liverus.qus.readers import ScanHints, companions, open_scan
+from support.rf_files import counts, ultrasonix
 
 SIDECAR = 'sampling_mhz = 40\nprobe = "linear"\nline_spacing_mm = 0.3\naxes = "frames,lines,samples"\n'
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 from scipy import ndimage
-from support.rf_files import all_frames, baseband, centred, counts, metaimage, pairs, plus
 
 from liverus.errors import LiverusError, Skipped
 from liverus.qus.display import ScanConverter, envelope
 from liverus.qus.readers import ScanHints, companions, describe, describe_file, open_scan
+from support.rf_files import all_frames, baseband, centred, counts, metaimage, pairs, plus
 
 RF = counts()
 LINEAR = {"probe": "linear", "line_spacing_mm": 0.3}

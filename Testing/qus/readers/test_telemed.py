@@ -2,11 +2,11 @@ import struct
 
 import numpy as np
 import pytest
-from support.rf_files import all_frames, baseband, centred, counts, pairs, telemed
 
 from liverus.errors import LiverusError
 from liverus.qus.geometry import ProbeKind
 from liverus.qus.readers import ScanHints, open_scan
+from support.rf_files import all_frames, baseband, centred, counts, pairs, telemed
 
 RF = counts()
 ANGLES = 0.02 * (np.arange(16) - 7.5)
@@ -30,10 +30,11 @@ def test_fans_come_from_the_table_of_lines(tmp_path, radius_um, kind):
     assert (geometry.radius_mm, geometry.angle_step_rad) == pytest.approx((radius_um / 1000, 0.02), rel=1e-3)
 
 
-def test_an_i_block_and_a_q_block(tmp_path):
+@pytest.mark.parametrize("bits", [16, 32])
+def test_an_i_block_and_a_q_block(tmp_path, bits):
     blocks = np.moveaxis(pairs(baseband(RF)), -1, 1)
     scan = open_scan(
-        telemed(tmp_path / "a.bin", blocks, source=4, period_ns=100), ScanHints(demodulation_mhz=5)
+        telemed(tmp_path / "a.bin", blocks, source=4, period_ns=100, bits=bits), ScanHints(demodulation_mhz=5)
     )
     assert np.abs(all_frames(scan) - RF[..., ::2])[..., 40:-40].max() < 60
 

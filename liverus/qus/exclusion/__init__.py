@@ -19,8 +19,11 @@ RING_DOWN_ROWS = 2
 WALL_CELLS = 2
 
 
-def find_exclusions(frame: Frame, geometry: Geometry) -> NDArray[np.uint8]:
-    """The `Exclusion` of every (line, sample), in cells about two wavelengths on a side."""
+def find_exclusions(frame: Frame, geometry: Geometry, outline: Flags | None = None) -> NDArray[np.uint8]:
+    """The `Exclusion` of every (line, sample), in cells about two wavelengths on a side.
+
+    Contrasts are judged against the tissue in the `outline`, if there is one, and only within it.
+    """
     cells = Cells.of(frame.rf, geometry)
     shape = cells.power.shape
     noise = np.broadcast_to(noisy_rows(frame.rf, cells), shape)
@@ -28,7 +31,8 @@ def find_exclusions(frame: Frame, geometry: Geometry) -> NDArray[np.uint8]:
     coherence = find_coherence(cells)
     reverberation = coherence.reverberation & ~noise
     ring_down = np.broadcast_to(_ring_down(coherence.ringing, cells, geometry), shape)
-    contrast = find_contrast(cells, noise | reverberation | ring_down)
+    within = None if outline is None else cells.holding(outline)
+    contrast = find_contrast(cells, noise | reverberation | ring_down, within)
     near_vessel = widened(contrast.vessels, WALL_CELLS, WALL_CELLS)
 
     codes = np.zeros(shape, np.uint8)

@@ -22,12 +22,15 @@ POINT_DB = 12.0
 # A fascia or capsule, judged against its own column since it may span the width: standard deviations, dB.
 LAYER_SEED = (5.2, 8.0)
 LAYER_ROWS = 7
+BENEATH = np.repeat([0, 1 / 4], [9, 4])
 # A row's scatter beyond this range of the frame's is due to structures, which must not hide themselves.
 SD_RANGE = (0.9, 1.3)
 LUMEN_DB = -12.0
 # Blood spares the echo up to 1 dB/cm/MHz, which is this much there and back through a row, at any frequency.
 ENHANCEMENT_DB_ROW = 0.6
 DARKEST_DB = -20.0
+# An outline that is darker than this lies in a shadow or a vessel, whatever the user took it for.
+DARKEST_TISSUE_DB = -10.0
 # A contrast lasts if it keeps this size in this share of the rows beneath.
 LASTING_DB = 1.5
 LASTING_SHARE = 0.75
@@ -57,9 +60,14 @@ class Spots:
     lasting_bright: Flags
 
 
-def find_contrast(cells: Cells, unusable: Flags) -> Contrast:
+def find_contrast(cells: Cells, unusable: Flags, within: Flags | None) -> Contrast:
     level_db = 10 * np.log10(cells.power + np.float32(1e-12) * cells.power.max() + TINY)
-    spots = _spots(level_db, tissue_level(level_db, unusable, np.zeros(unusable.shape[1], bool)), unusable)
+    profile = tissue_level(level_db, unusable, np.zeros(unusable.shape[1], bool))
+    if within is not None and np.median((level_db - profile)[within]) > DARKEST_TISSUE_DB:
+        unusable = unusable | ~within
+        profile = _outlined_level(level_db, profile, unusable)
+        level_db = np.where(within, level_db, profile)
+    spots = _spots(level_db, profile, unusable)
     cliff = beneath_cliff(spots.profile, unusable.mean(axis=0) > 0.5)
     if spots.dark.any() or spots.bright.any():
         spots = _spots(level_db, _second_profile(level_db, spots, unusable), unusable | cliff)
@@ -69,6 +77,14 @@ def find_contrast(cells: Cells, unusable: Flags) -> Contrast:
     enhanced = downwards(vessels) & spots.lasting_bright & ~widened(vessels, 2, 2)
     targets = (spots.bright & ~enhanced) | _thin_layers(level_db, spots.sd_db)
     return Contrast(vessels, targets, shadows, bright_streaks | (spots.bright & enhanced))
+
+
+def _outlined_level(level_db: Levels, profile: Levels, unusable: Flags) -> Levels:
+    """The frame's profile, moved to the usable cells' level. Rows with few of them follow the others."""
+    counts = np.count_nonzero(~unusable, axis=0)
+    rows = np.flatnonzero(counts >= counts.max() / 2)
+    own = tissue_level(level_db[:, rows], unusable[:, rows], np.zeros(len(rows), bool))
+    return profile + np.interp(np.arange(len(profile)), rows, own - profile[rows]).astype(np.float32)
 
 
 def _second_profile(level_db: Levels, first: Spots, unusable: Flags) -> Levels:
@@ -113,7 +129,9 @@ def _thin_layers(level_db: Levels, spot_sd_db: Levels) -> Flags:
     smooth = ndimage.uniform_filter1d(level_db, SPOT[0], axis=0)
     ridge_db = ndimage.white_tophat(smooth, (1, LAYER_ROWS))
     score = ridge_db / np.maximum(LAYER_SEED[0] * spot_sd_db * np.sqrt(SPOT[1]), LAYER_SEED[1])
-    return widened(grown(score > 1, score > FRINGE))
+    # A step up in the TGC and the decay after it make a ridge too, but one that is hardly above what follows.
+    beneath = ndimage.correlate1d(smooth, BENEATH, axis=1, mode="nearest")
+    return widened(grown((score > 1) & (smooth - beneath > LAYER_SEED[1]), score > FRINGE))
 
 
 def _lasts(flags: Flags, usable: Flags) -> Flags:

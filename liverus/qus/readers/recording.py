@@ -17,6 +17,10 @@ MAX_SAMPLES = 65_536
 MAX_FRAME_VALUES = 2**24
 # For formats that cannot be read a frame at a time.
 MAX_LOADED_BYTES = 2**30
+GEOMETRIES = (
+    "The geometry is --probe linear --line-spacing-mm MM, --probe convex --radius-mm MM --sector-deg DEG, "
+    "or --probe phased --sector-deg DEG."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +62,10 @@ class Incomplete(LiverusError):
         self.missing, self.known, self.advice = missing, known, advice
 
     def __str__(self) -> str:
+        geometry = f" {GEOMETRIES}" if "--probe" in self.missing else ""
         return (
             f"The file does not say all that is needed{self.advice and f' ({self.advice})'}: give "
-            f"{', '.join(self.missing)}, as options or in a scan.toml beside it."
+            f"{', '.join(self.missing)}, as options or in a scan.toml beside it.{geometry}"
         )
 
 

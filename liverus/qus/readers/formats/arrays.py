@@ -41,8 +41,10 @@ def read(path: Path, hints: ScanHints) -> Recording:
     _refuse_channel_data(variable, variables)
     shape = tuple(size for size in variable.shape if size != 1)
     if hints.axes is None:
-        known = {"format": container.name, "variable": variable.name, "shape": list(shape)} | hints.to_json()
-        advice = f"its array is {' x '.join(map(str, shape))}"
+        sides = " x ".join(map(str, shape))
+        known = {"format": container.name, "variable": variable.name, "shape": sides} | hints.to_json()
+        order = "--axes samples,lines" + ",frames" * (len(shape) == 3)
+        advice = f"its array is {sides}, and {order} would say that a line has {shape[0]} samples"
         raise Incomplete(("--axes", *missing_options(hints, variable.complex)), known, advice)
     axes = hints.axes.split(",")
     if len(shape) == 2 and "frames" in axes:

@@ -45,9 +45,10 @@ def read(path: Path, hints: ScanHints) -> Recording:
         )
     first = _header(path, MAGIC_BYTES)
     check_size(1, first.lines, first.samples)
-    if first.bits != 16 or first.period_ns <= 0:
-        raise LiverusError("The header is damaged: it does not give 16-bit samples and their period.")
     iq = first.source == IQ_SOURCE
+    # A pair of int16 may count as 32 bits. The file's size confirms the layout below.
+    if first.bits not in (16, 16 * (1 + iq)) or first.period_ns <= 0:
+        raise LiverusError("The header is damaged: it does not give 16-bit samples and their period.")
     header_bytes = FIELDS.size + first.lines * (16 if version >= 3 else 12)
     shape = (1 + iq, first.lines, first.samples)
     stride = header_bytes + 2 * math.prod(shape)

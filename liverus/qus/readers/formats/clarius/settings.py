@@ -16,6 +16,7 @@ NUMBER = r"[-+]?\d{1,20}(?:\.\d{0,30})?(?:e[-+]?\d{1,2})?"
 MHZ = {"hz": 1e-6, "khz": 1e-3, "mhz": 1.0}
 MM = {"mm": 1.0, "cm": 10.0, "um": 1e-3, "µm": 1e-3, "μm": 1e-3, "microns": 1e-3}
 PLAIN = {"": 1.0}
+PITCHES_MM, RADII_MM = (0.05, 1.0), (8.0, 100.0)
 MAX_GAIN_DB = 120
 GAIN_POINT = re.compile(rf"\{{ *({NUMBER}) *mm *, *({NUMBER}) *dB *\}}")
 LINE = re.compile(rf"rx element: *({NUMBER}),[^}}\n]{{0,80}}angle: *({NUMBER})")
@@ -68,16 +69,24 @@ def probe_facts(text: str) -> dict[str, Any]:
     steps = np.diff(table, axis=0)
     if np.mean(~steps.any(axis=1)) >= 0.5:
         raise Skipped("This is Clarius Doppler IQ, which repeats each line; capture RF in B-mode instead.")
-    pitch_mm, radius_mm = quantity(text, "pitch", MM), quantity(text, "radius", MM)
+    pitch_mm, radius_mm = _length_mm(text, "pitch", PITCHES_MM), _length_mm(text, "radius", RADII_MM)
     facts: dict[str, Any] = {"probe": "convex", "radius_mm": radius_mm} if radius_mm else {}
     if steps[:, 1].any():
         if not np.all(steps[:, 1] * steps[0, 1] > 0):
             raise LiverusError("The Clarius lines are steered unevenly; capture without compounding.")
         facts["sector_deg"] = float(np.ptp(table[:, 1]))
         return facts if steps[:, 0].any() else facts | {"probe": "phased"}
-    if radius_mm == 0 or quantity(text, "radius", PLAIN) == 0:
+    if radius_mm == 0:
         facts["probe"] = "linear"
     return facts | {"line_spacing_mm": pitch_mm and pitch_mm * abs(float(steps[:, 0].mean()))}
+
+
+def _length_mm(text: str, key: str, possible_mm: tuple[float, float]) -> float | None:
+    """A bare number counts in mm or um, if it fits a probe in one of them; it cannot in both."""
+    bare = quantity(text, key, PLAIN)
+    if not bare:
+        return quantity(text, key, MM | PLAIN)
+    return next((mm for mm in (bare, bare / 1e3) if possible_mm[0] <= mm <= possible_mm[1]), None)
 
 
 def demodulation_mhz(text: str) -> float | None:
