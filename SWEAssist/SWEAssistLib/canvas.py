@@ -15,12 +15,12 @@ from liverus.swe.maps import SHOWN_UP_TO_KPA
 from liverus.swe.screen import Screen
 from liverus.swe.shapes import Circle, Rect
 from liverus.swe.window import SIDE
-from SWEAssistLib.handles import Handles
+from SWEAssistLib.handles import COLOUR, Handles
 from SWEAssistLib.image import Region
 
-BOX = SegmentStyle("box", "Elastogram box", (0.85, 0.85, 0.85))
-WINDOW = SegmentStyle("window", "16 x 16 window", (1.0, 0.45, 0.85))
-ROI = SegmentStyle("roi", "Measurement ROI", (1.0, 1.0, 0.2), fill=0.12)
+BOX = SegmentStyle("box", "Elastogram box", (0.7, 0.7, 0.7))
+WINDOW = SegmentStyle("window", "16 x 16 window", (1.0, 1.0, 1.0))
+ROI = SegmentStyle("roi", "Measurement ROI", COLOUR, fill=0.08)
 MEASURED_ROLES = ("Stiffness", "Regions", "Handles")
 
 

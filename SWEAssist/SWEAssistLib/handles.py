@@ -12,6 +12,8 @@ from liverus.swe.shapes import Circle
 
 CENTRE, RIM = 0, 1
 LEAST_RADIUS_PX = 2.0
+# Magenta is in no stiffness map's rainbow.
+COLOUR = (1.0, 0.0, 1.0)
 
 
 class Handles:
@@ -34,8 +36,8 @@ class Handles:
         node.CreateDefaultDisplayNodes()
         display = node.GetDisplayNode()
         with slicer.util.NodeModify(display):
-            display.SetSelectedColor(1.0, 1.0, 0.2)
-            display.SetGlyphScale(1.3)
+            display.SetSelectedColor(*COLOUR)
+            display.SetGlyphScale(2.2)
             display.SetPointLabelsVisibility(False)
             display.SetVisibility3D(False)
         self._observers.add(node, node.PointStartInteractionEvent, self._take)

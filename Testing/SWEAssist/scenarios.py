@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import qt
@@ -17,8 +18,9 @@ from support.in_slicer import click, drag, let_go, play, press, wait_until  # no
 
 slicer.util.selectModule("SWEAssist")
 
+from liverus.simulate.swe.furniture import bar_rect  # noqa: E402
 from liverus.slicerkit.segments import read_segment  # noqa: E402
-from support.swe_exams import table  # noqa: E402
+from support.swe_exams import SPEC, table  # noqa: E402
 
 panel = slicer.util.getModuleWidget("SWEAssist").panel
 logic, ui, review, learn = panel.logic, panel.ui, panel.review.ui, panel.classifier.ui
@@ -49,6 +51,12 @@ def load_exam(folder):
     done()
     if ui.scaleGroup.visible:
         answer()
+    let_the_views_settle()
+
+
+def let_the_views_settle():
+    for _ in range(5):
+        finish()
 
 
 def export(folder):
@@ -108,6 +116,8 @@ def the_screen_is_upright_whatever_the_view_was(folder):
     view = slicer.app.layoutManager().sliceWidget("Red").mrmlSliceNode()
     view.SetOrientationToSagittal()
     load_exam(folder / "exam")
+    slicer.util.mainWindow().resize(1200, 900)
+    let_the_views_settle()
     to_view = np.linalg.inv(slicer.util.arrayFromVTKMatrix(view.GetXYToRAS()))
     first, last = ((to_view @ (*logic.canvas.plane.to_ras(*pixel), 1))[:2] for pixel in ((0, 0), (699, 524)))
     assert (
@@ -125,7 +135,8 @@ def drag_paint_save_close_and_reopen(folder):
     assert ui.imageLabel.text != before and not logic.current.values["redrawn"]
     let_go(at(8, 2))
     done()
-    assert abs(logic.current.values["roi_x"] - x - 8) < 1 and cell(0, 3) == "ok, redrawn"
+    moved = logic.current.values["roi_x"] - x
+    assert abs(moved - 8) < 1 and cell(0, 3) == "ok, redrawn", (moved, cell(0, 3))
     press("PgDown")
     assert logic.current.file == "2.dcm"
     pixels = logic.current.values["roi_pixels"]
@@ -158,6 +169,22 @@ def drag_paint_save_close_and_reopen(folder):
     assert logic.current.values["roi"] == "auto"
 
 
+def paint_in_the_segment_editor_module(folder):
+    load_exam(folder / "exam")
+    box, pixels = read_segment(logic.canvas.regions, "box"), logic.current.values["roi_pixels"]
+    slicer.util.selectModule("SegmentEditor")
+    editor = slicer.util.getModuleWidget("SegmentEditor").editor
+    editor.setSegmentationNode(logic.canvas.regions)
+    editor.setCurrentSegmentID("roi")
+    editor.setActiveEffectByName("Paint")
+    drag(at(8), at(16))
+    done()
+    editor.setActiveEffect(None)
+    slicer.util.selectModule("SWEAssist")
+    assert logic.current.values["roi_pixels"] > pixels and len(table(logic.results.folder, "edits.csv")) == 1
+    assert np.array_equal(read_segment(logic.canvas.regions, "box"), box)
+
+
 def cancel_leaves_the_exam_as_it_was(folder):
     load_exam(folder / "exam")
     median = ui.medianLabel.text
@@ -170,7 +197,7 @@ def cancel_leaves_the_exam_as_it_was(folder):
     assert not panel.activity.busy and logic.records == []
 
 
-def point_at_the_box(folder):
+def point_at_the_box_and_the_bar(folder):
     load_exam(folder / "exam")
     ui.correctSection.collapsed = False
     corners = [at(dx, dy) for dx, dy in ((-25, -20), (25, -20), (25, 20), (-25, 20))]
@@ -181,6 +208,16 @@ def point_at_the_box(folder):
     click(ui.applyPointsButton)
     done()
     assert np.isclose(read_segment(logic.canvas.regions, "box").sum(), 50 * 40, rtol=0.15)
+    x, y, width, height = bar_rect(SPEC.size)
+    click(ui.pointBarButton)
+    for end in (y, y + height - 1):
+        drag(logic.canvas.plane.to_ras(x + width // 2, end))
+    click(ui.applyPointsButton)
+    done()
+    if ui.scaleGroup.visible:
+        answer()
+    assert np.allclose(logic.profile.corrections_for(SPEC.size).bar_ends[0], (x + width // 2, y), atol=1)
+    assert abs(float(cell(0, 2)) - SPEC.kpa) < 1
     click(ui.forgetButton)
     done()
     same_rows(logic.results.folder, folder / "expected")
@@ -278,6 +315,12 @@ def sample_data(folder):
     assert ui.reliabilityLabel.text.startswith("Reliable")
 
 
+def the_tutorials_console_example(folder):
+    tutorial = Path(os.environ["LIVERUS_TESTING"]).parent / "docs" / "tutorial-sweassist.md"
+    exec(tutorial.read_text("utf-8").split("```python")[1].split("```")[0], {"slicer": slicer})
+    assert [cell(n, 3) for n in range(2)] == ["ok, redrawn", "excluded"]
+
+
 def self_test(folder):
     importlib.import_module("SWEAssist").SWEAssistTest().runTest()
 
@@ -288,13 +331,15 @@ play(
         load_answer_and_export,
         the_screen_is_upright_whatever_the_view_was,
         drag_paint_save_close_and_reopen,
+        paint_in_the_segment_editor_module,
         cancel_leaves_the_exam_as_it_was,
-        point_at_the_box,
+        point_at_the_box_and_the_bar,
         measure_what_the_dicom_browser_loaded,
         measure_a_picture_that_slicer_loaded,
         review_by_keyboard,
         train_evaluate_and_apply_a_model,
         sample_data,
+        the_tutorials_console_example,
         self_test,
     ]
 )

@@ -53,13 +53,16 @@ def click(button, *paths):
             slicer.util.findChild(dialog, "fileNameEdit").text = " ".join(names)
             left.clear()
             dialog.accept()
+            if dialog.visible:
+                left.append("not accepted")
+                dialog.reject()
 
     timer = qt.QTimer()
     timer.timeout.connect(answer)
     timer.start(50)
     button.click()
     timer.stop()
-    assert not left, "no file dialog opened"
+    assert not left, "no file dialog took the path"
 
 
 def mouse(event, ras):

@@ -26,7 +26,7 @@ def lay_over(segmentation: Any, volume: Any) -> None:
     """Make the volume's pixels those that the Segment Editor paints."""
     segmentation.CreateDefaultDisplayNodes()
     segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-    segmentation.GetDisplayNode().SetSliceIntersectionThickness(2)
+    segmentation.GetDisplayNode().SetSliceIntersectionThickness(3)
 
 
 def set_segment(

@@ -6,7 +6,6 @@ import slicer
 from slicer.i18n import tr as _
 
 from liverus.errors import UsageError
-from liverus.slicerkit.ui import views
 from liverus.slicerkit.ui.activity import Activity
 from SWEAssistLib.logic import SWEAssistLogic
 
@@ -55,13 +54,16 @@ class PointingSection:
             raise UsageError(_("Show a screen first: a ready-made map has no bar or box to point at."))
         self.stop()
         ui.circleButton.click()
-        views.fit(logic.canvas.screen)
+        if ui.zoomCheck.checked and bar:
+            ui.zoomCheck.click()
         kind = "vtkMRMLMarkupsLineNode" if bar else "vtkMRMLMarkupsClosedCurveNode"
         pointer = logic.state.node(ROLE, kind, "SWE correction")
         pointer.SaveWithSceneOff()
         pointer.CreateDefaultDisplayNodes()
         pointer.GetDisplayNode().SetPropertiesLabelVisibility(False)
-        pointer.GetDisplayNode().SetGlyphScale(1.0)
+        pointer.GetDisplayNode().SetSelectedColor(0.2, 1.0, 0.2)
+        pointer.GetDisplayNode().SetLineThickness(0.3)
+        pointer.GetDisplayNode().SetGlyphScale(1.2)
         if not bar:
             pointer.SetCurveTypeToLinear()
         application = slicer.app.applicationLogic()

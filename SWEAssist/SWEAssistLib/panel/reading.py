@@ -57,6 +57,5 @@ def _reliability(exam: Exam) -> str:
         _("Reliable.") if summary.reliable else _("Not reliable."),
         spread if summary.images_used > 1 and "IQR/median" not in summary.caveat else "",
         _("Images used: {used} of {count}.").format(used=summary.images_used, count=len(exam.records)),
-        summary.caveat,
     )
-    return " ".join(filter(None, sentences))
+    return f"{' '.join(filter(None, sentences))}\n{summary.caveat}".strip()

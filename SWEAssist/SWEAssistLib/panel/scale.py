@@ -7,6 +7,7 @@ from slicer.i18n import tr as _
 
 from liverus.errors import UsageError
 from liverus.slicerkit.ui.activity import Activity
+from liverus.slicerkit.ui.forms import reveal
 from liverus.swe.legend import Legend
 from liverus.swe.scale import LinearIn, Scale, Unit
 from SWEAssistLib.logic import SWEAssistLogic
@@ -59,6 +60,7 @@ class ScaleSection:
         ui.reversedCheck.checked = ui.shearCheck.checked = False
         ui.rememberCheck.checked = question.recognisable
         self._lay_out()
+        reveal(ui.scaleGroup)
         if question.records and not earlier:
             self.logic.show(question.records[0])
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import qt
 
 from liverus.slicerkit.nodes import legend_of
 from liverus.slicerkit.ui import views
@@ -13,13 +12,12 @@ from SWEAssistLib.canvas import ROI
 from SWEAssistLib.logic import SWEAssistLogic
 
 AROUND_THE_BOX = 1.6
-LAYOUT_SETTLES_MS = 250
 
 
 class Tools:
     def __init__(self, logic: SWEAssistLogic, ui: Any, activity: Activity) -> None:
         self.logic, self.ui, self.activity = logic, ui, activity
-        self.brush = Brush(logic.module)
+        self.brush, self.view = Brush(logic.module), views.Refitter(self._fit)
         self._entered = self._laid_out = False
         self._showing = -1
         self._effect = ""
@@ -27,13 +25,14 @@ class Tools:
             button.clicked.connect(activity.guarded(self._take_up_tool))
         ui.clearButton.clicked.connect(activity.guarded(self._clear))
         ui.mapCheck.clicked.connect(activity.guarded(self._show_layers))
-        ui.zoomCheck.clicked.connect(activity.guarded(self._fit))
+        ui.zoomCheck.clicked.connect(activity.guarded(self.view.fit))
 
     def enter(self) -> None:
         self._entered, self._laid_out, self._showing = True, False, -1
 
     def exit(self) -> None:
         self._entered = False
+        self.view.stop()
         self._take_up_tool()
 
     def close(self) -> None:
@@ -42,6 +41,8 @@ class Tools:
     def refresh(self) -> None:
         canvas = self.logic.canvas
         self.ui.toolRow.enabled = self.ui.viewRow.enabled = canvas.regions is not None
+        if canvas.handles.held:  # the picture must not move under the mouse
+            self.view.stop()
         if canvas.screen is None:
             self._laid_out = False
         elif self._entered and self._showing != self.logic.showings:
@@ -50,8 +51,7 @@ class Tools:
             if not self._laid_out:
                 self._laid_out = True
                 views.use_one_view()
-                qt.QTimer.singleShot(LAYOUT_SETTLES_MS, self._fit)
-            self._fit()
+            self.view.fit()
             self._put_down_brush()
         self._take_up_tool()
 

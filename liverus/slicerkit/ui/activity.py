@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 from liverus.extras import MissingExtra
 from liverus.progress import Cancelled
 from liverus.slicerkit.messages import sentence
-from liverus.slicerkit.ui.forms import load_form, tint
+from liverus.slicerkit.ui.forms import load_form, reveal, tint
 from liverus.slicerkit.ui.install import offer_to_install
 from liverus.slicerkit.work import Task, Work
 
@@ -63,6 +63,8 @@ class Activity:
         self.ui.messageLabel.text = text
         self.ui.messageLabel.visible = bool(text)
         tint(self.ui.messageLabel, "error" if error else "note")
+        if text:
+            reveal(self.ui.messageLabel)
 
     def cancel(self) -> None:
         dropped = [work for work in self._waiting if not work.saves]
@@ -100,7 +102,9 @@ class Activity:
             self.ui.progressBar.maximum = 0 if task.share is None else 100
             self.ui.progressBar.value = round(100 * (task.share or 0))
             self.ui.cancelButton.enabled = not (work.saves or task.cancelled)
-            self.ui.progressRow.show()
+            if self.ui.progressRow.isHidden():
+                self.ui.progressRow.show()
+                reveal(self.ui.progressRow)
 
     def _end(self, unwanted: bool = False) -> None:
         assert self._running

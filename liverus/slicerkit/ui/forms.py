@@ -34,6 +34,17 @@ def set_text(label: Any, text: str) -> None:
     label.visible = bool(text)
 
 
+def reveal(widget: Any) -> None:
+    """Scroll the module panel to the widget, once the layout has made room for it."""
+    area = widget.parentWidget()
+    while area is not None and not area.inherits("QScrollArea"):
+        area = area.parentWidget()
+    if area is not None:
+        timer = qt.QTimer(widget)
+        timer.timeout.connect(lambda: (area.ensureWidgetVisible(widget), timer.stop(), timer.deleteLater()))
+        timer.start(50)
+
+
 def setting(name: str, default: str = "") -> str:
     return str(slicer.app.userSettings().value(f"liverus/{name}", default))
 

@@ -1,9 +1,14 @@
 """The slice view that shows a picture. Without a main window these do nothing."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import qt
 import slicer
+import vtk
+
+from liverus.slicerkit.state import Observers
 
 VIEW = "Red"
 # Set outright, because the Axial preset is mirrored where users prefer the patient's right on the right.
@@ -50,3 +55,39 @@ def fit(volume: Any, margin: float = 1.02, beside_legend: bool = False) -> None:
         view.SetXYZOrigin(0, 0, 0)
         view.SetFieldOfView(columns * mm_per_pixel, rows * mm_per_pixel, view.GetFieldOfView()[2])
         view.UpdateMatrices()
+
+
+class Refitter:
+    """Fits again when the view is resized, as it is some time after a change of layout or of the panel.
+
+    Once the user has zoomed or panned, the view is theirs until the next `fit`.
+    """
+
+    def __init__(self, fit: Callable[[], object]) -> None:
+        self._fit, self._observers = fit, Observers()
+        self._fitted: tuple[Any, ...] = ()
+        self._timer = qt.QTimer()
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self.fit)
+
+    def fit(self) -> None:
+        self.stop()
+        self._fit()
+        if widget := slice_widget():
+            self._fitted = self._seen()
+            self._observers.add(widget.mrmlSliceNode(), vtk.vtkCommand.ModifiedEvent, self._follow)
+
+    def stop(self) -> None:
+        self._timer.stop()
+        self._observers.clear()
+
+    def _seen(self) -> tuple[Any, ...]:
+        view = slice_widget().mrmlSliceNode()
+        return view.GetDimensions(), view.GetFieldOfView(), view.GetXYZOrigin()
+
+    def _follow(self) -> None:
+        seen = self._seen()
+        if seen[0] != self._fitted[0]:
+            self._timer.start(0)
+        elif seen != self._fitted:
+            self._observers.clear()
