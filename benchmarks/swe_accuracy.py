@@ -32,12 +32,12 @@ def measured(path, settings, roi=None):
     return elastogram and (elastogram, measure(elastogram, settings, roi))
 
 
-def simulated(name, grid, scratch):
+def simulated(name, grid, scratch, **style):
     """`grid` holds (kPa, opacity, twin, JPEG quality)."""
     rows = []
     for seed, (kpa, opacity, twin, quality) in enumerate(grid):
         fill_in = np.random.default_rng(seed).uniform(0.6, 1)
-        spec = ScreenSpec(kpa, fill_in=fill_in, vessel=True, twin=twin, opacity=opacity, seed=seed)
+        spec = ScreenSpec(kpa, fill_in=fill_in, vessel=True, twin=twin, opacity=opacity, seed=seed, **style)
         truth = simulate_screen(replace(spec, box=("fan", "rectangle")[seed // 3 % 2]))
         path = scratch / ("screen.jpg" if quality else "screen.bmp")
         Image.fromarray(truth.rgb).save(path, quality=quality)
@@ -67,7 +67,7 @@ def simulated(name, grid, scratch):
     )
 
 
-def livers(name, folder, scratch, change=None, suffix=".png"):
+def livers(name, folder, scratch, change=None, suffix=".png", settings=LIVERS):
     rows = list(csv.DictReader((folder / "supersonic-liver.csv").read_text("utf-8").splitlines()))
     pairs = []
     for row in rows:
@@ -75,7 +75,7 @@ def livers(name, folder, scratch, change=None, suffix=".png"):
         if change:
             picture, path = change(Image.open(path)), scratch / f"liver{suffix}"
             picture.save(path, quality=75, compress_level=1)
-        if found := measured(path, LIVERS):
+        if found := measured(path, settings):
             pairs.append((found[1].mean_kpa, float(row["reported_kpa"])))
     ours, reported = np.array(pairs).T
     print(
@@ -113,6 +113,7 @@ def main():
         if data := os.environ.get("LIVERUS_REAL_DATA"):
             folder = Path(data) / "swe"
             livers("as they are", folder, scratch)
+            livers("pixel size unknown", folder, scratch, settings=replace(LIVERS, pixel_mm=None))
             livers("JPEG 75", folder, scratch, lambda picture: picture, ".jpg")
             livers("twin cut off", folder, scratch, lambda p: p.crop((0, 0, p.width, p.height // 2)))
             whole_screens(folder)
@@ -120,6 +121,8 @@ def main():
             label = f"JPEG {quality}" if quality else "lossless"
             grid = (3, 5, 8, 14, 22, 35), (0.4, 0.5, 0.75, 1), ("below", "left", "none"), [quality]
             simulated(label, list(itertools.product(*grid)), scratch)
+            grid = (5, 8, 14, 22), (0.5,), ("below", "left", "none") * 2, [quality]
+            simulated(f"{label}, texture of 20%", list(itertools.product(*grid)), scratch, cv=0.2)
             grid = (3, 4), (0.43, 0.52, 0.57, 0.68, 0.82), ["none"], [quality]
             simulated(f"{label}, one hue, no twin, odd opacity", list(itertools.product(*grid)), scratch)
 

@@ -19,6 +19,7 @@ MAPS = {
         8: (127.5, 0, 0),
     },
     "spectrum": {0: (40, 0, 170), 2: (0, 130, 255), 4: (0, 220, 60), 6: (255, 230, 0), 8: (240, 0, 0)},
+    "pastel": {0: (45, 55, 150), 2: (60, 140, 250), 4: (70, 230, 110), 6: (250, 200, 50), 8: (200, 40, 30)},
     "viridis": {0: (68, 1, 84), 2: (59, 82, 139), 4: (33, 145, 140), 6: (94, 201, 98), 8: (253, 231, 37)},
     "reliability": {0: (60, 0, 0), 2: (255, 0, 0), 4: (255, 255, 0), 8: (0, 255, 0)},
     "doppler": {0: (0, 255, 255), 2: (0, 40, 255), 4: (0, 0, 0), 6: (255, 20, 0), 8: (255, 255, 0)},
@@ -47,11 +48,14 @@ class Style:
     holes: str = "scattered"  # or "deep", "side", "peppered"
     speckle: float = 26  # Levels for each e-fold of the echo.
     grain: float = 0.8
+    gain: float = 1.0
     opacity: float = 0.5
     fall: float = 0.0
     tint: tuple = (0, 0, 0)
     colormap: str = "jet"
     bar: str = "right"  # or "left", "level", "none"
+    bar_width: int = 12
+    label_gap: int = 4
     labels: tuple = ("40 kPa", "0")
     font: int = 12
     header: str = "EXAMPLE PATIENT 0001"
@@ -89,6 +93,7 @@ def paint(**choices):
     grey = (115 - np.arange(PANEL[0])[:, None] / 6 + style.speckle * np.log(echo / echo.mean())).clip(0, 255)[
         ..., None
     ]
+    grey = (grey * style.gain).clip(0, 255)
     plain = grey * (1 + np.array(style.tint) / 128)
     opacity = style.opacity - style.fall * (grey - 90)
 
@@ -160,7 +165,7 @@ def _furnish(canvas, style):
     def strip(name, shape):
         return Image.fromarray(np.broadcast_to(colours(name, ramp)[:, None], shape).round().astype(np.uint8))
 
-    bar = strip(style.colormap, (140, 12, 3))
+    bar = strip(style.colormap, (140, style.bar_width, 3))
     if style.bar == "level":
         x, y = 200, canvas.height - 40
         canvas.paste(bar.rotate(-90, expand=True), (x, y))
@@ -169,8 +174,10 @@ def _furnish(canvas, style):
         return
     x, other = (45, canvas.width - 55) if style.bar == "left" else (canvas.width - 55, 45)
     canvas.paste(bar, (x, 71))
-    canvas.paste(Image.fromarray(np.tile((255 * ramp).astype(np.uint8)[:, None], 10)), (x + 12, 71))
-    draw.text((x + 6, 67), style.labels[0], "white", font, "md")
+    canvas.paste(
+        Image.fromarray(np.tile((255 * ramp).astype(np.uint8)[:, None], 10)), (x + style.bar_width, 71)
+    )
+    draw.text((x + 6, 71 - style.label_gap), style.labels[0], "white", font, "md")
     draw.text((x + 6, 214), style.labels[1], "white", font, "ma")
     if style.reliability:
         canvas.paste(strip("reliability", (140, 12, 3)), (other, 71))

@@ -8,7 +8,6 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from support.elastograms import from_kpa, from_truth
 
 from liverus.errors import LiverusError
 from liverus.simulate.swe.screen import simulate_screen
@@ -18,6 +17,7 @@ from liverus.swe.measure import measure
 from liverus.swe.settings import SweSettings
 from liverus.swe.shapes import Circle
 from liverus.swe.tissue import find_vessels
+from support.elastograms import from_kpa, from_truth
 
 DEFAULTS = SweSettings()
 RAMP = np.tile(np.linspace(10, 12, 121), (100, 1))
@@ -48,6 +48,12 @@ def test_a_third_of_the_box_in_artefact_does_not_move_the_roi(kpa):
     result = measure(from_kpa(values, top_kpa=40), DEFAULTS)
     assert result.mean_kpa == pytest.approx(kpa, rel=0.01)
     assert not result.roi_mask[94:].any()
+
+
+def test_saturation_does_not_make_the_soft_half_an_artefact():
+    values = np.tile(np.linspace(28, 54, 170), (140, 1))
+    result = measure(from_kpa(values, top_kpa=40), DEFAULTS)
+    assert result.mean_kpa == pytest.approx(values.clip(0, 40).mean(), rel=0.03)
 
 
 def test_a_vessel_seen_only_in_the_bmode_is_avoided():

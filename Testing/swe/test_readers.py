@@ -52,6 +52,15 @@ def test_cines_come_frame_by_frame(path, compression, error):
     assert (screens[2].lossy, screens[2].acquisition.simulated) == (compression == "jpeg", True)
 
 
+def test_an_uncompressed_cine_with_halved_chroma(path):
+    dataset = pydicom.dcmread(write_dicom(path, [SCREEN] * 3, compression="none"))
+    pairs = convert_color_space(SCREEN.rgb, "RGB", "YBR_FULL").reshape(-1, 2, 3)
+    dataset.PhotometricInterpretation = "YBR_FULL_422"
+    dataset.PixelData = 3 * np.hstack([pairs[:, :, 0], pairs[:, 0, 1:]]).tobytes()
+    pydicom.dcmwrite(path, dataset)
+    assert [error_of(screen.rgb) < 1 for screen in read_screens(path)] == [True] * 3
+
+
 def test_planar_and_ybr(path, dataset):
     dataset.PlanarConfiguration, dataset.PhotometricInterpretation = 1, "YBR_FULL"
     dataset.PixelData = convert_color_space(SCREEN.rgb, "RGB", "YBR_FULL").transpose(2, 0, 1).tobytes()

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
-from support.elastograms import from_kpa
 
 from liverus.swe.measure import measure
 from liverus.swe.settings import SweSettings
 from liverus.swe.shapes import Circle, Rect
+from support.elastograms import from_kpa
 
 
 def noise(mean, seed=0):

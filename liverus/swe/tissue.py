@@ -20,6 +20,7 @@ HOT_SPOT_SHARE = 0.45
 HOT_SPOT_SDS = 2.0
 LEAST_KPA = 1e-3
 TRIMMED_SHARE = 0.1
+SKEW_ALLOWANCE = 0.015
 PASSES = 3
 # Blood is nearly echo-free: below this share of the box's median grey level.
 VESSEL_BRIGHTNESS = 0.4
@@ -60,6 +61,10 @@ def survey_tissue(elastogram: Elastogram) -> Tissue:
     if 0 < saturated.sum() < HOT_SPOT_SHARE * counts.sum():
         hot = measured & (local_mean(saturated, counts, SMOOTHING_CELLS) > 0.9)
     distance, spread = _distances(np.log(smooth), measured & ~hot)
+    if saturated.sum() >= HOT_SPOT_SHARE * counts.sum():
+        # Saturation has flattened the stiff half of the tissue, so only the soft half shows its spread.
+        low, middle = np.percentile(np.log(smooth[measured]), [16, 50])
+        spread = max(spread, float(middle - low))
     artefacts = measured & (distance > _artefact_distance(spread))
     # Saturation can cut an artefact down to less than an outlier. It still stands out, or borders a hole.
     artefacts |= hot & (near_holes | (distance > HOT_SPOT_SDS * spread))
@@ -78,7 +83,7 @@ def survey_tissue(elastogram: Elastogram) -> Tissue:
         sums=sums / typical - counts,
         squares=cell_sums(departure**2, side),
         artefacts=artefacts,
-        near_artefacts=near_artefacts,
+        near_artefacts=near_artefacts | grown(hot, MARGIN_CELLS),
         near_holes=near_holes,
     )
 
@@ -108,7 +113,8 @@ def _distances(log_kpa: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, f
         centre = np.median(kept)
         spread = MAD_TO_SD * float(np.median(np.abs(kept - centre)))
         kept = kept[np.abs(kept - centre) <= _artefact_distance(spread)]
-    return np.abs(log_kpa - centre), spread
+    # Logarithms stretch the soft tail of evenly spread tissue, so that side is judged by the wave's speed.
+    return np.maximum(log_kpa - centre, 2 - 2 * np.exp((log_kpa - centre) / 2)), spread
 
 
 def _artefact_distance(spread: float) -> float:
@@ -116,6 +122,7 @@ def _artefact_distance(spread: float) -> float:
 
 
 def _trimmed_mean(kpa: np.ndarray) -> float:
-    """Stiffness is skewed, so its median reads low; a plain mean follows the flanks of artefacts."""
+    """The mean, as far as skewed stiffness explains it. Beyond that it follows the flanks of artefacts."""
     cut = int(TRIMMED_SHARE * kpa.size)
-    return float(np.sort(kpa)[cut : kpa.size - cut].mean())
+    trimmed = float(np.sort(kpa)[cut : kpa.size - cut].mean())
+    return float(np.clip(kpa.mean(), trimmed, trimmed * (1 + SKEW_ALLOWANCE)))

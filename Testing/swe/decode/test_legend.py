@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 from liverus.errors import LiverusError
 from liverus.swe.decode import decode
@@ -44,6 +45,22 @@ def on_tissue(top, seed):
 def test_bmode_behind_it_does_not_count():
     assert all(on_tissue("60 kPa", 0).matches(on_tissue("60 kPa", seed)) for seed in (1, 2, 3))
     assert not on_tissue("60 kPa", 0).matches(on_tissue("80 kPa", 1))
+
+
+def beside_tissue(top, seed):
+    rgb = paint(labels=(top, "0"), twin="none", seed=seed).screen.rgb.copy()
+    speckle = gaussian_filter(np.random.default_rng(seed).normal(size=(300, 90)), 0.8)
+    rgb[45:345, 450:540] = (90 + 110 * speckle).clip(0, 255)[..., None]
+    return decode(Screen(rgb)).legend
+
+
+def test_harsh_speckle_beside_it_is_not_print():
+    assert all(beside_tissue("60 kPa", seed).matches(legend()) for seed in range(3))
+
+
+def test_small_print_far_from_the_bar_still_counts():
+    style = {"font": 9, "label_gap": 14, "header": ""}
+    assert not legend(**style).matches(legend("40 kPa", **style))
 
 
 @pytest.mark.parametrize("header", ["", "LI", "A VERY LONG NAME OF A PATIENT 1950-01-01"])

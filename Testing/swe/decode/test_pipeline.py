@@ -79,6 +79,15 @@ def test_the_drawn_outline_is_found_far_from_the_colour(holes, style):
     assert_true_to(painted, decoded)
 
 
+@pytest.mark.parametrize("holes", ["scattered", "deep"])
+@pytest.mark.parametrize("grain", [0, 0.8])
+def test_harsh_speckle_is_neither_a_mark_nor_a_line(holes, grain):
+    painted = paint(fill=0.6, holes=holes, speckle=75, grain=grain, gain=1.2, line=(255, 255, 255))
+    decoded = decode(painted.screen)
+    assert_true_to(painted, decoded)
+    assert decoded.layout.twin == SHIFTS["below"]
+
+
 def test_without_a_drawn_outline_the_colour_gives_it():
     painted = paint(fill=0.7, line=None)
     assert_true_to(painted, decode(painted.screen))

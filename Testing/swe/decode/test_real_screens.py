@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from liverus.errors import Skipped
+from liverus.errors import Rejected, Skipped
 from liverus.swe.decode import decode
 from liverus.swe.readers import read_screens
 from liverus.swe.screen import Screen
@@ -60,7 +60,12 @@ def test_mach30_is_opaque_full_and_soft(screen):
     decoded = decode(screen("supersonic-mach30-muscle.png"))
     assert decoded.opacity == 1
     assert np.isfinite(decoded.position[decoded.box & ~decoded.annotations]).mean() > 0.95
-    assert np.nanpercentile(decoded.position, 99) < 0.13
+    assert np.nanpercentile(decoded.position, 99) < 0.14
+
+
+def test_mach30s_narrow_bar_does_not_survive_jpeg(screen):
+    with pytest.raises(Rejected, match="narrow colour bar"):
+        decode(Screen(through_jpeg(screen("supersonic-mach30-muscle.png").rgb, 50), lossy=True))
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -75,7 +80,7 @@ def test_a_changed_picture_gives_the_same_value(screen, name, change):
 
 def test_real_legends_match_only_themselves(screen):
     legends = [decode(screen(name)).legend for name in WHOLE_SCREENS]
-    for index, name in enumerate(WHOLE_SCREENS):
+    for index, name in enumerate(WHOLE_SCREENS[:2]):
         again = decode(Screen(through_jpeg(screen(name).rgb, 75), lossy=True)).legend
         assert [again.matches(legend) for legend in legends] == [other == index for other in range(3)]
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from liverus.errors import LiverusError
+from liverus.swe.decode.bands import band_middles
 from liverus.swe.decode.bar_search import is_upright, lengthwise, middle_line
 from liverus.swe.decode.colour import FAINTEST_COLOUR, chroma, luma
 from liverus.swe.decode.palette import COLORMAPS, POSITIONS, Palette, colormap_at, named_palette
-from liverus.swe.decode.tone import undo_tone
+from liverus.swe.decode.tone import apply_tone
 from liverus.swe.shapes import Rect
 
 BROKEN_BAR = "The colour bar is cut off or partly covered: give its ends in the profile."
@@ -18,12 +19,17 @@ _SAME_COLORMAP = 4.5  # RMS levels.
 
 @dataclass(frozen=True, eq=False)
 class Bar:
-    """`toned` if it is a standard colormap seen through the tone curve."""
+    """`standard` if it is a known colormap; `before_tone` is that map if seen through the tone curve."""
 
     rect: Rect
     palette: Palette
-    palette_before_tone: Palette
-    toned: bool
+    before_tone: Palette | None
+    standard: bool
+
+    @property
+    def amplitude_error(self) -> float:
+        """Roughly how far JPEG, which stores colour coarsely, dilutes the colours read from the bar."""
+        return 0.0 if self.standard else 4 / min(self.rect.shape) ** 2
 
 
 def read_bar(rgb: np.ndarray, rect: Rect, find_ends: bool) -> Bar:
@@ -45,12 +51,11 @@ def read_bar(rgb: np.ndarray, rect: Rect, find_ends: bool) -> Bar:
     found = _spanning(rect, low + round(first), low + round(last) + 1)
     if upright:
         line, first, last = line[:, ::-1], line.shape[1] - 1 - last, line.shape[1] - 1 - first
-    if known := _known_palette(line, first, last):
-        return Bar(found, known, known, toned=False)
-    own, known = _own_palette(line, first, last), _known_palette(undo_tone(line), first, last)
-    if find_ends and not known and _is_cut_off(found, rgb.shape):
+    shown, before_tone = _known_palette(line, first, last) or (None, None)
+    if shown is None and find_ends and _is_cut_off(found, rgb.shape):
         raise LiverusError(BROKEN_BAR)
-    return Bar(found, own, known or Palette(undo_tone(own.colours)), toned=known is not None)
+    palette = shown or _own_palette(line, first, last)
+    return Bar(found, palette, before_tone, standard=shown is not None)
 
 
 def _is_cut_off(bar: Rect, shape: tuple[int, ...]) -> bool:
@@ -66,7 +71,13 @@ def _spanning(rect: Rect, low: int, high: int) -> Rect:
 
 def _last_pixel(line: np.ndarray, inside: int) -> float:
     """Where the colour ends. JPEG keeps luma sharper, so a fall to black near there is the better mark."""
-    rough = _fading_point(np.abs(chroma(line)), inside)
+    amplitude = np.abs(chroma(line))
+    # In an unspoilt picture the colour keeps to its trend, and then stops from one pixel to the next.
+    bends = np.abs(np.diff(line[:, inside:], 2, axis=1)).max(axis=0)
+    stop = inside + 2 + int(np.argmax(bends > 5))
+    if stop < amplitude.size and amplitude[stop : stop + 2].max() < 3 < 0.15 * amplitude[stop - 1]:
+        return stop - 1.0
+    rough = _fading_point(amplitude, inside)
     start = max(round(rough) - 2, 0)
     level = luma(line[:, start : start + 7])
     if level.size < 7 or level[0] < 12 or level[5:].max() > 0.4 * level[0] or level.max() > 1.4 * level[0]:
@@ -89,24 +100,37 @@ def _fading_point(amplitude: np.ndarray, inside: int) -> float:
     return amplitude.size - 2.0
 
 
-def _known_palette(line: np.ndarray, first: float, last: float) -> Palette | None:
-    """A standard colormap that the bar equals but for noise, which it then need not carry into the values."""
+def _known_palette(line: np.ndarray, first: float, last: float) -> tuple[Palette, Palette | None] | None:
+    """A standard colormap that the bar equals but for noise, which it then need not carry into the values.
+
+    Gives it as shown, and also as it was before the tone curve if it has been through that.
+    """
     pixels = np.arange(round(first) + _SPOILT, round(last) - _SPOILT + 1)
-    pixels = pixels[:: pixels.size // 64 + 1]
+    middles = band_middles(line[:, pixels])
+    places = pixels if middles is None else pixels[0] + middles
+    pixels, places = (values[:: values.size // 64 + 1] for values in (pixels, places))
     seen_luma, seen_chroma = luma(line[:, pixels]), chroma(line[:, pixels])
     slack = np.linspace(-1.2, 1.2, 7) * max((last - first) / 200, 1)
     starts, ends = first + slack[:, None, None], last + slack[None, :, None]
-    positions = ((pixels - starts) / (ends - starts)).reshape(-1, pixels.size)
+    positions = ((places - starts) / (ends - starts)).reshape(-1, pixels.size)
     flipped = bool(line[0, pixels[0]] > line[0, pixels[-1]])
-    misfits = {}
-    for name in COLORMAPS:
+    fits = []
+    for name, toned in [*((name, False) for name in COLORMAPS), ("jet", True)]:
         ideal = colormap_at(name, 1 - positions if flipped else positions)
+        ideal = apply_tone(ideal) if toned else ideal
         # JPEG keeps luma far better than the chroma of so narrow a thing.
         squares = (luma(ideal) - seen_luma) ** 2 + 0.1 * np.abs(chroma(ideal) - seen_chroma) ** 2
-        misfits[name] = np.sqrt(squares.mean(axis=1).min())
-    name = min(misfits, key=misfits.__getitem__)
+        # A band's colour is the map's at its middle, unless it has merged with one of the picture's.
+        squares = squares if middles is None else np.sort(squares)[:, : pixels.size // 2]
+        fits.append((np.sqrt(squares.mean(axis=1).min()), name, toned))
+    misfit, name, toned = min(fits)
     noise = 2 * np.median(np.abs(np.diff(line[:, round(first) : round(last) + 1], 2, axis=1)))
-    return named_palette(name, flipped) if misfits[name] < _SAME_COLORMAP + noise / 2 else None
+    if misfit >= _SAME_COLORMAP + (noise / 2 if middles is None else _SAME_COLORMAP):
+        if middles is not None:
+            raise LiverusError("The picture has too few colours to read its bar: export it in full colour.")
+        return None
+    plain = named_palette(name, flipped)
+    return (Palette(apply_tone(plain.colours)), plain) if toned else (plain, None)
 
 
 def _own_palette(line: np.ndarray, first: float, last: float) -> Palette:

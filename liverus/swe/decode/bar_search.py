@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from liverus.swe.decode.bands import without_bands
 from liverus.swe.decode.colour import chroma, planes
 from liverus.swe.decode.masks import sweep
 from liverus.swe.decode.overview import Overview
@@ -26,7 +27,7 @@ class Strip:
     @property
     def shows_stiffness(self) -> bool:
         """A rainbow: one sweep through many hues. Doppler bars skip green, turn back or darken at zero."""
-        chromas = chroma(self.colours)
+        chromas = chroma(without_bands(self.colours))
         trim = max(chromas.size // 12, 2)
         if np.abs(chromas[trim:-trim]).min() < 0.6 * _VIVID:
             return False
@@ -87,7 +88,9 @@ def find_strips(rgb: np.ndarray, overview: Overview) -> list[Strip]:
         labels, _ = ndimage.label(long[used.slices])
         for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
             cells = labels[rows, columns] == label
-            if cells.shape[axis] < 2 * cells.shape[1 - axis] or cells.mean() < 0.6:
+            length, width = cells.shape[axis], cells.shape[1 - axis]
+            # JPEG spills a bar's colour into some of the cells on each side.
+            if length < 2 * width or cells.sum() < 0.6 * length * max(width - 2, 1):
                 continue
             rect = overview.to_screen(rows, columns).shifted(
                 used.x * overview.stride, used.y * overview.stride
@@ -144,6 +147,6 @@ def _has_straight_edges(amplitude: np.ndarray, first: int, last: int) -> bool:
 def _is_ramp(colour: np.ndarray, line: np.ndarray) -> bool:
     length, width = colour.shape[1:]
     across = np.abs(colour[:, :, width // 4 : width - width // 4] - line[:, :, None]).mean()
-    roughness = np.abs(np.diff(line, 2, axis=1)).mean()
+    roughness = np.abs(np.diff(without_bands(line), 2, axis=1)).mean()
     change = np.ptp(np.sort(line)[:, [length // 12, -1 - length // 12]], axis=1).max()
     return bool(change >= 60 and across <= 9 and roughness <= 6 + 200 / length)

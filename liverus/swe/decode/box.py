@@ -57,7 +57,7 @@ def find_box(
     """`slack` is how far colour may reach beyond a patch's rectangle. None for a mere speck."""
     rgb = screen.rgb
     outline = find_outline(rgb, patch.rect.grown(slack).clipped(rgb.shape), tint, twin)
-    if outline is None or not outline.drawn:
+    if outline is None or not _is_closed(outline):
         whole = _with_outliers(patch, patches, twin)
         if whole is not patch:
             patch = whole
@@ -72,6 +72,12 @@ def find_box(
     if min(Rect.around(inside).shape) < _SMALLEST_BOX:
         return None
     return Box(rect, inside, line, certainty)
+
+
+def _is_closed(outline: Outline) -> bool:
+    """Drawn all round, or but for one side that colour follows, as along a bright layer of tissue."""
+    missing = [side for side in outline.sides if not side.drawn]
+    return len(missing) < 2 and all(side.contact > 0.8 for side in missing)
 
 
 def _with_outliers(patch: Patch, patches: list[Patch], twin: Shift | None) -> Patch:

@@ -17,7 +17,7 @@ _COARSE_TURN = np.exp(2j * np.pi * np.arange(16) / 16).astype(np.complex64)
 def find_circles(strength: np.ndarray, inside: np.ndarray, rect: Rect) -> list[Circle]:
     """Try circles through three line pixels each, and keep those that line pixels follow all the way round.
 
-    `strength` (see `line_strength`) and `inside`, the box less its outline, cover `rect`.
+    `strength` (see `line_strength`) and `inside`, the filled part of the box, cover `rect`.
     """
     sample = strength[::2, ::2][inside[::2, ::2]]
     if not sample.size:
@@ -101,7 +101,7 @@ def _goes_round(centre: complex, radius: float, lines: np.ndarray, inside: np.nd
     steps = int(2 * np.pi * radius / arcs) + 1
     turn = np.exp(2j * np.pi * np.arange(arcs * steps) / (arcs * steps)).reshape(arcs, steps)
     seen = _at(inside, centre + radius * turn).all(axis=1)
-    if seen.mean() < 0.6:
+    if seen.mean() < 0.5:
         return False
 
     on, within, beyond = (
@@ -115,5 +115,8 @@ def _goes_round(centre: complex, radius: float, lines: np.ndarray, inside: np.nd
         return bool(clutter < (0.15 if small else 0.35))
     if small:
         return False
-    arcs_missed = np.mean(np.count_nonzero(on, axis=1) == 0)
-    return bool(arcs_missed <= (0.15 if arcs >= 16 else 0) and on.mean() > max(0.2, 8 * clutter))
+    empty = np.count_nonzero(on, axis=1) == 0
+    dotted = empty.mean() <= (0.15 if arcs >= 16 else 0) and on.mean() > max(0.2, 8 * clutter)
+    # Long dashes leave whole arcs empty, but never three in a row.
+    gapped = (empty & np.roll(empty, 1) & np.roll(empty, 2)).any()
+    return bool(dotted or (arcs >= 16 and not gapped and on.mean() > max(0.4, 5 * clutter)))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from liverus.errors import Rejected, Skipped
+from liverus.swe.decode.bar import Bar
 from liverus.swe.decode.blending import find_blending
 from liverus.swe.decode.box import NO_BOX, Box
 from liverus.swe.decode.circles import find_circles, ring_mask
@@ -10,11 +11,11 @@ from liverus.swe.decode.colour import FAINTEST_COLOUR, Tint, planes
 from liverus.swe.decode.corrections import Corrections
 from liverus.swe.decode.decoded import Decoded, Layout
 from liverus.swe.decode.marks import find_marks, line_strength
-from liverus.swe.decode.masks import shrink
+from liverus.swe.decode.masks import shrink, spread, without_thin
 from liverus.swe.decode.opacity import Opacity
 from liverus.swe.decode.outline import line_reach
 from liverus.swe.decode.overlay import Overlay
-from liverus.swe.decode.palette import Palette
+from liverus.swe.decode.palette import POSITIONS, Palette
 from liverus.swe.decode.panels import DOPPLER, could_be_flow
 from liverus.swe.decode.patches import Patch
 from liverus.swe.decode.surroundings import opacity_from_surroundings
@@ -26,8 +27,9 @@ from liverus.swe.shapes import Circle
 EMPTY = "The elastography box holds almost no colour."
 _FEWEST_PIXELS = 30
 _WORST_MISFIT = 0.25
-_LEAST_CERTAINTY, _FAIR_CERTAINTY = 0.1, 0.5
+_LEAST_CERTAINTY, _FAIR_CERTAINTY = 0.2, 0.5
 _FULLEST_FLOW = 0.6
+_WORST_BAR_DOUBT = 0.07
 
 
 def read_box(
@@ -67,6 +69,8 @@ def read_box(
         source = "its colour bar" if layout.bar else "the colormap"
         misfit = Rejected(f"{result.misfit:.0%} of the overlay's colours do not fit {source}.")
         raise Skipped(DOPPLER) if flow else misfit
+    if screen.lossy and layout.bar:
+        _check_bar(layout.bar, result.position)
     if box.certainty < _LEAST_CERTAINTY:
         raise Rejected("The box's outline could not be traced: give the box in the profile.")
     return Decoded(
@@ -85,6 +89,17 @@ def read_box(
     )
 
 
+def _check_bar(bar: Bar, position: np.ndarray) -> None:
+    valid = position.take(spread(~np.isnan(position), 500))
+    if bar.amplitude_error and valid.size:
+        chromas = np.interp(valid, POSITIONS, bar.palette.chromas)
+        if bar.palette.doubt(chromas, bar.amplitude_error) > _WORST_BAR_DOUBT:
+            raise Rejected(
+                "Compression has spoilt the narrow colour bar too much for values this near its end: "
+                "export the picture without JPEG, or at full size."
+            )
+
+
 def _seems_opaque(colours: np.ndarray, opacity: Opacity | None) -> bool:
     """Tissue shows through any other overlay, in the channel where the colour is darkest."""
     return bool((opacity and opacity.value > 0.8) or np.percentile(colours.min(axis=0), 60) < 12)
@@ -95,7 +110,9 @@ def _annotations(
 ) -> tuple[np.ndarray, list[Circle]]:
     """All that is burnt into the box, and the circles among it, from the middle outwards."""
     strength = line_strength(colour, reach)
-    circles = find_circles(strength, shrink(box.inside & ~box.line, 1), box.rect)
+    # Speckle in holes is not dimmed, and would drown a dashed circle.
+    filled = shrink(box.inside & ~box.line, 1) & ~without_thin(~coloured, reach + 2)
+    circles = find_circles(strength, filled, box.rect)
     middle = complex(box.rect.x + box.rect.width / 2, box.rect.y + box.rect.height / 2)
     circles.sort(key=lambda circle: abs(complex(circle.x, circle.y) - middle))
     annotations = box.line | find_marks(colour, strength, ~coloured & ~box.line, reach)

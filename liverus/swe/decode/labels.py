@@ -6,12 +6,13 @@ from scipy import ndimage
 from liverus.swe.decode.bar import Bar
 from liverus.swe.decode.bar_search import is_upright
 from liverus.swe.decode.colour import luma, planes
-from liverus.swe.decode.masks import grow, sweep, without_thin
+from liverus.swe.decode.ink import find_print
+from liverus.swe.decode.masks import grow, sweep
 from liverus.swe.legend import Legend
 from liverus.swe.shapes import Rect
 
-_FAINTEST_TEXT = 60
 _SMALLEST_TEXT = 5
+_USUAL_TEXT = 12  # Smaller print stands no closer to the bar than this does.
 # In heights of the text:
 _LONGEST_LABEL = 11.0
 _LONGEST_UNIT = 4.5
@@ -31,26 +32,14 @@ def read_legend(rgb: np.ndarray, bar: Bar) -> Legend:
     level = luma(planes(rgb, zone)).astype(np.uint8)
     own = bar.rect.shifted(-zone.x, -zone.y)
     bars = _with_grey_bar(level, own)
-    ink = level - without_thin(np.pad(level, 1), max(max(rgb.shape[:2]) // 400, 2))[1:-1, 1:-1]
-    ink[bars.grown(1).clipped(ink.shape).slices] = 0
-    near = bars.grown(max(rgb.shape[:2]) // 30 + 10).clipped(ink.shape).slices
-    strokes = faint = np.zeros(ink.shape, bool)
-    if ink[near].max() >= _FAINTEST_TEXT:
-        # Text is the brightest of the thin things, which tells it from speckle behind it.
-        thin = ink[near] >= 0.6 * ink[near].max()
-        white, ground = np.percentile(level[near][thin], 75), np.median(level[near])
-        # On a clean background, labels may be far dimmer than other print nearby.
-        contrast = min(white - ground, max(2.2 * _FAINTEST_TEXT, 9 * np.percentile(ink[near], 75)))
-        strokes = (level > ground + 0.5 * contrast) & (ink > 0.35 * contrast)
-        faint = ink > 0.2 * contrast
-    kept = np.zeros(ink.shape, bool)
-    for label in _labels(_lines_of_text(strokes), bars, is_upright(own)):
-        # A little wider, for signs and for glyphs that compression has broken up.
-        room = label.height * 3 // 4
-        kept[
-            Rect(label.x - room, label.y, label.width + 2 * room, label.height).clipped(ink.shape).slices
-        ] = True
-    kept = grow(kept, 1) & grow(strokes, 1) & faint
+    ink = find_print(level, bars, max(rgb.shape[:2]))
+    kept = np.zeros(level.shape, bool)
+    for label in _labels(_lines_of_text(ink.strokes), bars, is_upright(own)):
+        # A little wider, for signs and for glyphs that compression has broken up, but not onto the tissue.
+        margin = label.height * 3 // 4
+        room = Rect(label.x - margin, label.y, label.width + 2 * margin, label.height).clipped(level.shape)
+        kept[room.slices] |= ~ink.tissue[room.slices] | ink.tissue[label.slices].any()
+    kept = grow(kept, 1) & grow(ink.strokes & kept, 1) & ink.faint
     picture = np.zeros((*level.shape, 3), np.uint8)
     picture[kept] = level[kept, None]
     colours = bar.palette.colours
@@ -100,6 +89,10 @@ def _lines_of_text(strokes: np.ndarray) -> list[Rect]:
     return [line for line in lines if line.width > 2]
 
 
+def _size(line: Rect) -> int:
+    return max(line.height, _USUAL_TEXT)
+
+
 def _gaps(one: Rect, other: Rect) -> tuple[int, int]:
     """Between two rectangles, across and down."""
     return max(one.x - other.right, other.x - one.right, 0), max(
@@ -117,14 +110,14 @@ def _labels(lines: list[Rect], bar: Rect, upright: bool) -> list[Rect]:
     )
     labels = []
     for end in ends:
-        level = [line for line in lines if _gaps(line, end)[1] <= 1.7 * line.height]
+        level = [line for line in lines if _gaps(line, end)[1] <= 1.7 * _size(line)]
         nearest = sorted(level, key=lambda line: (np.hypot(*_gaps(line, end)), line.y, line.x))[:1]
         for line in level:
             unit = line.width <= _LONGEST_UNIT * line.height
-            if _gaps(line, end)[0] <= _FARTHEST * line.height * (unit + (line in nearest)):
+            if _gaps(line, end)[0] <= _FARTHEST * _size(line) * (unit + (line in nearest)):
                 labels += [line] if unit or line in nearest else []
     short = [line for line in lines if line.width <= _LONGEST_UNIT * line.height]
-    beside = [line for line in short if max(_gaps(line, bar)) <= 1.5 * line.height]
+    beside = [line for line in short if max(_gaps(line, bar)) <= 1.5 * _size(line)]
     # Tick labels stand on one side. What is on the other belongs to something else, such as the depth ruler.
     before = [line for line in beside if (line.x < bar.x if upright else line.y < bar.y)]
     beside = before if 2 * len(before) > len(beside) else [line for line in beside if line not in before]

@@ -29,7 +29,9 @@ def find_marks(colour: np.ndarray, strength: np.ndarray, plain: np.ndarray, reac
     whiteness = colour.min(axis=0)
     tissue = whiteness[::2, ::2][plain[::2, ::2]]
     middle, high = np.percentile(tissue, [50, 85]) if tissue.size else (0, 0)
-    brightest = np.clip(middle + 3.5 * (high - middle), 110, 200)
+    bare = max(middle + 4.5 * (high - middle), 110)
+    # The overlay dims bright speckle, but holes do not.
+    brightest = np.where(without_thin(plain, reach), bare, np.clip(middle + 3.5 * (high - middle), 110, 200))
     white = (whiteness > brightest) & (whiteness - without_thin(whiteness, reach) > _CLEAR_LINE)
     # In a hole the speckle is not dimmed, and can pass for a line; it is grey, though, and darker.
     tinted = colour.max(axis=0) - whiteness > 30

@@ -16,10 +16,11 @@ from liverus.swe.decode.overlay import Overlay
 
 _SAMPLES = 1500
 OPAQUE = 0.975  # Clipped JPEG noise keeps an opaque overlay from reading as 1.
+SETTING_STEP = 0.05
 _LEAST_FALL = 3e-4  # Opacity for each level of B-mode; less is noise.
 _STEEPEST_FALL = 2e-3
 _FEWEST = 25
-_JPEG_STEP = 0.013
+_JPEG_STEP = 0.007
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Opacity:
 
 def nearest_setting(opacity: float) -> float:
     """Scanners offer opacity in round percentages."""
-    return round(opacity * 20) / 20
+    return round(round(opacity / SETTING_STEP) * SETTING_STEP, 2)
 
 
 def bmode_under(level: np.ndarray, bar_level: np.ndarray, opacity: Opacity) -> np.ndarray:
@@ -61,7 +62,7 @@ def fit_opacity(overlay: Overlay, clean: np.ndarray, may_fall: bool) -> Opacity 
     under = None if overlay.twin is None else _neighbourhoods(overlay.twin, indices).mean(axis=1)
 
     opacity, bmode = Opacity(0.6), shown.min(axis=0) if under is None else luma(under)
-    for _ in range(3 if under is None else 2):
+    for turn in range(3 if under is None else 2):
         chromas = chroma(shown) - (1 - opacity.over(bmode)) * overlay.tint.at(bmode)
         entries, amplitudes = palette.by_hue(chromas)
         clues = [(bmode, np.abs(chromas) / amplitudes, amplitudes)]
@@ -70,7 +71,12 @@ def fit_opacity(overlay: Overlay, clean: np.ndarray, may_fall: bool) -> Opacity 
             seen, behind = (colour[channel, np.arange(entries.size)] for colour in (shown, under))
             bar = palette.colours[channel, entries]
             contrast = np.where((bar < 0.2 * behind + 3) & (behind > 12), behind - bar, np.nan)
-            clues.append((bmode, (behind - seen) / contrast, contrast))
+            estimates = (behind - seen) / contrast
+            # In one hue the colour's luma follows from its chroma, and JPEG keeps luma better than a channel.
+            if (one_hue := np.isnan(amplitudes) & (bmode > 12)).any():
+                dimmed = luma(shown) - palette.luma_with(chromas, opacity.over(bmode) if turn else None)
+                estimates[one_hue], contrast[one_hue] = 1 - dimmed[one_hue] / bmode[one_hue], bmode[one_hue]
+            clues.append((bmode, estimates, contrast))
         # A few stray pixels at the rim of an artefact are no evidence.
         kinds = [np.array(clue)[:, ~np.isnan(clue[2])] for clue in clues]
         kinds = [kind for kind in kinds if kind.shape[1] >= max(_FEWEST, 0.04 * indices.size)]
@@ -84,8 +90,8 @@ def fit_opacity(overlay: Overlay, clean: np.ndarray, may_fall: bool) -> Opacity 
         return Opacity(1.0)
     # In one hue, a single step of JPEG's chroma moves the estimate this far, and the value five times as far.
     setting = nearest_setting(opacity.value)
-    one_hue = np.isnan(amplitudes).mean() > 0.8
-    if overlay.lossy and one_hue and not opacity.fall and abs(opacity.value - setting) < _JPEG_STEP:
+    mostly_one_hue = np.isnan(amplitudes).mean() > 0.8
+    if overlay.lossy and mostly_one_hue and not opacity.fall and abs(opacity.value - setting) < _JPEG_STEP:
         return replace(opacity, value=setting)
     return opacity
 

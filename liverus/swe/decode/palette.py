@@ -7,12 +7,13 @@ import numpy as np
 
 from liverus.errors import UsageError
 from liverus.swe.decode.colour import chroma, luma
+from liverus.swe.decode.masks import sweep
 
 ENTRIES = 129
 POSITIONS = np.linspace(0, 1, ENTRIES)
 _CELL = 5.0  # Levels of chroma to a cell of the look-up table.
 _HALF_TABLE = 52
-_SAFE_HUE_MARGIN = 9.0  # Degrees: more than noise turns a hue.
+_SAFE_HUE_MARGIN, _COMMON_HUE_MARGIN = 9.0, 3.0
 
 # For red, green and blue: positions, and the values there.
 _KNOTS = {
@@ -30,6 +31,11 @@ _KNOTS = {
         ((0.5, 0.7, 0.9, 1), (0, 1, 1, 0.5)),
         ((0.1, 0.3, 0.7, 0.9), (0, 1, 1, 0)),
         ((0, 0.1, 0.3, 0.5), (0.5, 1, 1, 0)),
+    ),
+    "hues": (
+        ((0.5, 0.75), (0, 1)),
+        ((0, 0.25, 0.75, 1), (0, 1, 1, 0)),
+        ((0.25, 0.5), (1, 0)),
     ),
 }
 COLORMAPS = tuple(_KNOTS)
@@ -59,11 +65,21 @@ class Palette:
     def _inverse_steps(self) -> np.ndarray:
         """For the segment before each entry, and one more for that after the last."""
         steps = np.pad(self._steps[:-1], 1, mode="edge")
-        return (steps.conj() / np.maximum(np.abs(steps) ** 2, 0.25)).astype(np.complex64)
+        # A short step beside long ones would send a colour sliding far past its place.
+        lengths = np.abs(steps).clip(0.5)
+        return (steps.conj() / (lengths * sweep(lengths, 2, 0, np.maximum))).astype(np.complex64)
 
     @cached_property
     def _steps(self) -> np.ndarray:
         return np.diff(self.chromas, append=self.chromas[-1:])
+
+    @cached_property
+    def _flats(self) -> list[tuple[int, int]]:
+        """Inner runs of entries with one colour, as matplotlib's jet has. Their middle is the best guess."""
+        edges = np.flatnonzero(np.diff(np.abs(self._steps[:-1]) < 1, prepend=False, append=False))
+        return [
+            (first, last) for first, last in edges.reshape(-1, 2).tolist() if 0 < first < last < ENTRIES - 1
+        ]
 
     def locate(self, chromas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The position of the bar's nearest chroma, and the distance to it in levels."""
@@ -82,6 +98,8 @@ class Palette:
         whole = np.floor(place)
         entry = whole.astype(np.intp)
         nearest = self.chromas.take(entry) + (place - whole) * self._steps.take(entry)
+        for first, last in self._flats:
+            place[(place > first - 0.5) & (place < last + 0.5)] = (first + last) / 2
         return place * (1 / (ENTRIES - 1)), np.abs(chromas - nearest)
 
     @cached_property
@@ -107,10 +125,44 @@ class Palette:
     def luma_at(self, positions: np.ndarray) -> np.ndarray:
         return luma(self.colours).astype(np.float32).take((positions * (ENTRIES - 1) + 0.5).astype(np.intp))
 
-    def by_hue(self, chromas: np.ndarray, margin: float = _SAFE_HUE_MARGIN) -> tuple[np.ndarray, np.ndarray]:
-        """The entry nearest in hue, and the bar's amplitude there: NaN if that hue does not settle it."""
+    @cached_property
+    def _in_one_hue(self) -> np.ndarray:
+        """For each entry, whether the bar keeps its hue for some way on both sides."""
+        padded = np.pad(self.chromas, 3, mode="edge")
+        return np.abs(np.angle(padded[6:] * padded[:-6].conj())) < np.radians(0.5)
+
+    def luma_with(self, chromas: np.ndarray, opacity: np.ndarray | float | None) -> np.ndarray:
+        """The luma that the overlay adds along with this chroma, which its hue settles.
+
+        A rough `opacity` shows which colours lie well inside a part of one hue. Their hue is only noise.
+        """
+        hues, own = np.angle(chromas), np.angle(self.chromas)
+        if opacity is not None:
+            entries = np.rint(self.locate(chromas / opacity)[0] * (ENTRIES - 1)).astype(np.intp)
+            inside = self._in_one_hue[entries] & (np.cos(hues - own[entries]) > np.cos(np.radians(5)))
+            hues = np.where(inside, own[entries], hues)
+        ratios = luma(self.colours) / np.abs(self.chromas).clip(1)
+        return np.abs(chromas) * np.interp(hues, own, ratios, period=2 * np.pi)
+
+    def doubt(self, chromas: np.ndarray, error: float) -> float:
+        """The share of their height on the bar by which colours move if their amplitude is `error` off."""
+        one, other = (self.redness(self.locate(chromas * (1 + off))[0]) for off in (-error, error))
+        return float(np.abs(one - other).mean() / max((one + other).mean(), 1e-3))
+
+    def redness(self, positions: np.ndarray) -> np.ndarray:
+        """Positions counted from the blue end."""
+        return positions if self.chromas[-1].real > self.chromas[0].real else 1 - positions
+
+    def by_hue(self, chromas: np.ndarray, margin: float | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The entry nearest in hue, and the bar's amplitude there: NaN if that hue does not settle it.
+
+        It does `margin` degrees from a part of one hue. Noise turns single colours further than most of them.
+        """
         entries, amplitudes, clearance = self._by_hue
         degree = np.rint(np.degrees(np.angle(chromas)) + 180).astype(np.intp)
+        if margin is None:
+            most = np.mean(clearance[degree] >= _COMMON_HUE_MARGIN) > 0.7
+            margin = _COMMON_HUE_MARGIN if most else _SAFE_HUE_MARGIN
         return entries[degree], np.where(clearance[degree] >= margin, amplitudes[degree], np.nan)
 
 

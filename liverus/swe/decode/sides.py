@@ -13,6 +13,7 @@ SAMPLES = 40
 DRAWN = 0.45  # The share of a side along which a line must show.
 _DOTS = np.array([-2, -1, 0, 2])  # Looking at these neighbours closes the gaps of a dotted line.
 _COLOUR_NOISE = 12
+_HARSH_SPECKLE = 28
 _OVERLAP = 3  # Pixels by which colour may spill over a line's middle.
 
 
@@ -40,6 +41,10 @@ class Lines:
     reach: int
     speckle: float
 
+    @property
+    def harsh(self) -> bool:
+        return self.speckle > _HARSH_SPECKLE
+
     def strength(self, along: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
         """(along, count): by how many levels the pixels from `starts` on outshine both their neighbours."""
         near, far = self.reach, self.reach + 2
@@ -56,7 +61,11 @@ class Lines:
             before, here, after = (plane[..., far + shift :][..., :count] for shift in (-by, 0, by))
             return (here - np.maximum(before, after)).reshape(-1, along.size, count).max(axis=0)
 
-        return np.maximum(ridge(colour, near), (ridge(vivid, far) - _COLOUR_NOISE) * (self.speckle / 8))
+        bright = ridge(colour, near)
+        if self.harsh:
+            # Single grains then outshine their neighbours as a line does, but a mean along the line does not.
+            bright = np.maximum(0.7 * bright, 1.6 * ridge(colour[:, :, :3].mean(axis=2), near))
+        return np.maximum(bright, (ridge(vivid, far) - _COLOUR_NOISE) * (self.speckle / 8))
 
     def clarity(self, strength: np.ndarray) -> np.ndarray:
         """0 for ordinary speckle, rising to 1 for what speckle seldom reaches."""

@@ -4,17 +4,20 @@ import numpy as np
 
 from liverus.errors import Rejected
 from liverus.swe.decode.box import Box
-from liverus.swe.decode.colour import FAINTEST_COLOUR, chroma, planes
+from liverus.swe.decode.colour import FAINTEST_COLOUR, chroma, luma, planes
 from liverus.swe.decode.corrections import LOWEST_OPACITY
-from liverus.swe.decode.masks import grow
-from liverus.swe.decode.opacity import OPAQUE, Opacity, nearest_setting
+from liverus.swe.decode.dimming import block_means, fit_dimming
+from liverus.swe.decode.masks import grow, spread
+from liverus.swe.decode.opacity import OPAQUE, SETTING_STEP, Opacity, nearest_setting
 from liverus.swe.decode.overlay import Overlay
+from liverus.swe.decode.palette import Palette
 from liverus.swe.decode.tone import undo_tone
 
-_BAND = 16  # Pixels of tissue to compare, beyond the box's own margin.
-_BLOCK = 8
+_BAND = 28  # Pixels of tissue to compare, beyond the box's own margin.
+_BLOCKS = 450
 _FEWEST_BLOCKS = 8
-_WORST_ERROR = 0.025  # Relative.
+_LEAST_ODDS = 200.0
+_WORST_DOUBT = 0.025  # The share by which one standard error may move the stiffness.
 
 
 def opacity_from_surroundings(rgb: np.ndarray, overlay: Overlay, clean: np.ndarray, box: Box) -> Opacity:
@@ -22,68 +25,50 @@ def opacity_from_surroundings(rgb: np.ndarray, overlay: Overlay, clean: np.ndarr
 
     `clean` marks the colour that lies away from holes and marks.
     """
-    palette, colour = overlay.palette, planes(rgb, box.rect.grown(_BAND))
+    palette, tint, colour = overlay.palette, overlay.tint, planes(rgb, box.rect.grown(_BAND))
     colour = undo_tone(colour) if overlay.tone_undone else colour
     clean, inside = np.pad(clean, _BAND), np.pad(box.inside, _BAND)
-    level = colour.min(axis=0)
-    chromas = (chroma(colour) - overlay.tint.at(level))[clean]
-    entries, amplitudes = palette.by_hue(chromas, margin=2.5)
-    entry = np.bincount(entries).argmax()
-    channel = palette.darkest_channels[entry]
-    same_hue = clean.copy()
-    same_hue[clean] = palette.darkest_channels[entries] == channel
-    plain = ~grow(overlay.tint.colourfulness(colour) > FAINTEST_COLOUR, 3)
-    plain &= ~(grow(inside, 4) & grow(~inside, 4)) & (level > 3)
-    plane = colour[channel] - palette.colours[channel, entry]
-    dimmed, bare = _blocks(plane, same_hue), _blocks(plane, plain)
-    if min(len(dimmed), len(bare)) >= _FEWEST_BLOCKS:
-        share, error = _step(dimmed, bare)
+    plain = ~grow(tint.colourfulness(colour) > FAINTEST_COLOUR, 3)
+    plain &= ~(grow(inside, 4) & grow(~inside, 4)) & grow(colour.min(axis=0) > 3, 1)
+    side = max(round((clean.size / _BLOCKS) ** 0.5), 6)
+    (places, shown), (bare_places, bare) = (block_means(colour, mask, side) for mask in (clean, plain))
+    if min(len(places), len(bare_places)) >= _FEWEST_BLOCKS:
+        value, dimmed = 0.6, shown.min(axis=0)
+        for turn in range(3):
+            chromas = chroma(shown) - (1 - value) * tint.at(dimmed / max(1 - value, 0.05))
+            dimmed = luma(shown) - palette.luma_with(chromas, value if turn == 2 else None)
+            value = float(np.clip(1 - np.median(dimmed) / np.median(luma(bare)), LOWEST_OPACITY, 1))
+        share, error = fit_dimming(places, dimmed, bare_places, luma(bare))
         # No colour can be shown more vivid than the bar's own, times the opacity.
-        value = min(
-            max(1 - share, float(np.percentile(np.abs(chromas), 80) / np.abs(palette.chromas).max())), 1
-        )
-        # A trace of another hue is too little to go by alone, but exact if the tissue bears it out.
-        specks = (np.abs(chromas) / amplitudes)[~np.isnan(amplitudes)]
-        if specks.size >= 20:
-            low, middle, high = np.percentile(specks, [25, 50, 75]).tolist()
-            if high - low < 0.01 and abs(middle - value) < min(0.03, 3 * error + 0.01):
-                return Opacity(1.0 if middle > OPAQUE else middle)
-        if value > LOWEST_OPACITY and error < _WORST_ERROR * value:
-            if abs(value - nearest_setting(value)) < 2.5 * error + 0.005 or value > OPAQUE:
-                value = nearest_setting(value)
-            return Opacity(value, from_surroundings=value < 1)
+        least = float(np.median(np.abs(chromas)) / np.abs(palette.chromas).max())
+        value = min(max(1 - share, least), 1)
+        pixels = colour.reshape(3, -1)[:, spread(clean, 20000)]
+        if exact := _from_specks(palette, chroma(pixels) - tint.at(pixels.min(axis=0)), value, error):
+            return Opacity(exact)
+        if value > OPAQUE or _is_setting(value, error):
+            return Opacity(nearest_setting(value), from_surroundings=value <= OPAQUE)
+        if value > LOWEST_OPACITY and palette.doubt(chromas / value, error / value) < _WORST_DOUBT:
+            return Opacity(value, from_surroundings=True)
     raise Rejected(
         "The overlay's opacity cannot be told, as it has a single hue and no usable B-mode twin: "
         "give the opacity in the profile."
     )
 
 
-def _blocks(plane: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Rows of x, y (both from -1 to 1), mean level and weight, for blocks with enough pixels in the mask."""
-    rows, columns = np.nonzero(mask)
-    block = rows // _BLOCK * mask.shape[1] + columns // _BLOCK
-    counts = np.bincount(block)
-    enough = counts >= _BLOCK**2 / 3
-    places = 2 * columns / mask.shape[1] - 1, 2 * rows / mask.shape[0] - 1
-    means = [np.bincount(block, values)[enough] / counts[enough] for values in (*places, plane[mask])]
-    return np.column_stack([*means, counts[enough] / _BLOCK**2])
+def _is_setting(value: float, error: float) -> bool:
+    """Whether the estimate agrees with a round setting, and far better than with the next."""
+    off = abs(value - nearest_setting(value))
+    clear = (SETTING_STEP - off) ** 2 - off**2 > 2 * np.log(_LEAST_ODDS) * error**2
+    return bool(clear and off < 2.5 * error + 0.002)
 
 
-def _step(dimmed: np.ndarray, bare: np.ndarray) -> tuple[float, float]:
-    """The share of B-mode that shows under colour and its standard error, by fitting a smooth surface."""
-    x, y, level, weight = np.vstack([dimmed, bare]).T
-    under = np.arange(level.size) < len(dimmed)
-    share = float(np.median(level[under]) / max(np.median(level[~under]), 1))
-    if share < 0.04:
-        return 0.0, 0.0
-    design = np.column_stack([under, np.ones_like(x), x, y, x * x, x * y, y * y, y**3])
-    logs, trust = np.log(level.clip(1)), weight
-    for _ in range(5):
-        inverse = np.linalg.pinv(design.T @ (design * trust[:, None]))
-        fit = inverse @ (design.T @ (logs * trust))
-        misses = (logs - design @ fit) * weight**0.5
-        scatter = 1.5 * float(np.median(np.abs(misses))) + 1e-4
-        trust = weight * (1 - (misses / (4 * scatter)) ** 2).clip(0) ** 2
-    share = float(np.exp(fit[0]))
-    # Neighbouring blocks are not quite independent.
-    return share, 1.3 * share * scatter * float(inverse[0, 0]) ** 0.5
+def _from_specks(palette: Palette, chromas: np.ndarray, value: float, error: float) -> float | None:
+    """A trace of another hue is too little to go by alone, but exact if the tissue bears it out."""
+    _, amplitudes = palette.by_hue(chromas, margin=2.5)
+    specks = (np.abs(chromas) / amplitudes)[~np.isnan(amplitudes)]
+    if specks.size < 20 or error < 0.003:
+        return None
+    low, middle, high = np.percentile(specks, [25, 50, 75]).tolist()
+    if high - low > 0.01 or abs(middle - value) > 3 * error + 0.005:
+        return None
+    return 1.0 if middle > OPAQUE else middle

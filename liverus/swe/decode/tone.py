@@ -14,6 +14,10 @@ _SHOWN = np.array([0, 9.7, 19.3, 43.3, 69.3, 91.6, 127.1, 153.7, 178.9, 203.9, 2
 _UNDONE = np.interp(np.arange(256), _SHOWN, _BLENDED).astype(np.float32)
 
 
+def apply_tone(colour: np.ndarray) -> np.ndarray:
+    return np.interp(colour, _BLENDED, _SHOWN)
+
+
 def undo_tone(colour: np.ndarray) -> np.ndarray:
     """The levels before the curve."""
     return _UNDONE.take(colour if colour.dtype == np.uint8 else (colour + 0.5).astype(np.intp), mode="clip")

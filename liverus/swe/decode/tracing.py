@@ -14,7 +14,7 @@ from liverus.swe.shapes import Rect
 _STEEPEST = 0.85  # A side's slope: 40 degrees from the vertical.
 _BENDS = np.array([1, 0, 0.9, 1.1, 0.8, 1.25, 0.65, 1.5, 0.5])  # 1 is at right angles to both sides.
 _NEAR = 6
-_TOUCHED = 0.1
+_TOUCHED, _HUGGED = 0.1, 0.95
 _SMOOTHEST = 8.0
 
 
@@ -41,8 +41,10 @@ def find_outline(rgb: np.ndarray, patch: Rect, tint: Tint, twin: Shift | None) -
     if twin:
         axis = int(abs(dy) > abs(dx))
         far[axis] = min(far[axis], max((abs((dx, dy)[axis]) - patch.shape[1 - axis]) * 2 // 3, _NEAR))
+    # Next to colour, harsh speckle can pass for a line.
+    touched = _HUGGED if search.level.harsh or search.upright.harsh else _TOUCHED
     reaches = [
-        _NEAR if side.drawn and side.contact > _TOUCHED and not overrun[index] else far[index // 2]
+        _NEAR if side.drawn and side.contact > touched and not overrun[index] else far[index // 2]
         for index, side in enumerate(near.sides)
     ]
     while max(reaches) > _NEAR:

@@ -51,9 +51,10 @@ def _rough_shifts(rgb: np.ndarray, area: Rect, patch: Rect, factor: int) -> list
     """The best peaks of the correlation between the area's texture and that of the shrunken screen."""
     height, width = rgb.shape[0] // factor, rgb.shape[1] // factor
     green = rgb[: height * factor, : width * factor, 1]
-    # Speckle is longer across than down, so average all rows but only two columns.
-    columns = green[:, ::factor].astype(np.float32) + green[:, factor // 2 :: factor]
-    small = columns.reshape(height, factor, width).sum(axis=1)
+    rows = green.reshape(height, factor, -1).sum(axis=1, dtype=np.uint16)
+    small = np.add.reduce([rows[:, start::factor] for start in range(factor)], dtype=np.float32) * (
+        2 / factor
+    )
     texture = (small - local_mean(small, 1)).clip(-4 * factor, 4 * factor)
     top, left = area.y // factor, area.x // factor
     template = texture[top : area.bottom // factor, left : area.right // factor]

@@ -60,6 +60,8 @@ def unblend(overlay: Overlay, usable: np.ndarray, opacity: Opacity) -> Unblended
     trusted = core & fits
     count = local_sum(trusted.astype(np.uint8), blur + 1)
     mend = coloured & ~core & ~exact & (count > 0)
+    if lossy:  # Between two unlike colours, JPEG leaves a thin seam that is neither.
+        mend |= coloured & ~fits & (2 * count > (2 * blur + 3) ** 2)
     position[mend] = local_sum(position * trusted, blur + 1)[mend] / count[mend]
     position[~(mend | (coloured & fits))] = np.nan
     return Unblended(position, None if bmode is None else (bmode + 0.5).astype(np.uint8), misfit)
@@ -67,7 +69,7 @@ def unblend(overlay: Overlay, usable: np.ndarray, opacity: Opacity) -> Unblended
 
 def find_saturated(position: np.ndarray, palette: Palette, lossy: bool) -> np.ndarray:
     """Positions at an end of the bar, or in a pile just short of its red end, where some maps stop."""
-    redness = position if palette.chromas[-1].real > palette.chromas[0].real else 1 - position
+    redness = palette.redness(position)
     high = redness[redness > 2 * _LOWEST_CEILING - 1]
     pile = high[high > _LOWEST_CEILING]
     ceiling = 1 - _END * (2 if lossy else 1)

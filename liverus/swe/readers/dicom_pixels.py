@@ -10,7 +10,7 @@ import pydicom
 from PIL import Image
 from pydicom import uid
 from pydicom.encaps import generate_frames
-from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
+from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels, pixel_array
 
 from liverus import extras
 from liverus.errors import LiverusError
@@ -61,7 +61,12 @@ def _decoded(file: BinaryIO, header: pydicom.Dataset) -> Iterator[np.ndarray]:
         _check_decoder(syntax)
     file.seek(0)
     whole = not syntax or syntax == uid.DeflatedExplicitVRLittleEndian
-    for pixels in iter_pixels(_whole_dataset(file) if whole else file):
+    source = _whole_dataset(file) if whole else file
+    frames = iter_pixels(source)
+    if header.PhotometricInterpretation == "YBR_FULL_422":
+        # After one uncompressed frame, pydicom's iterator forgets that the chroma is halved.
+        frames = (pixel_array(source, index=index) for index in range(frame_count(header)))
+    for pixels in frames:
         yield _to_rgb(pixels, header)
 
 
