@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -8,7 +9,7 @@ from contextlib import closing, suppress
 
 import pytest
 
-from liverus.errors import LiverusError
+from liverus.errors import LiverusError, UsageError
 from liverus.study.database import writing_alone
 from liverus.study.results import Results
 from support.study import SCALE, all_bytes, by_file, liverus, table, write_exam, write_image
@@ -152,7 +153,12 @@ def test_pseudonymised_results_hold_no_id_or_path_and_the_key_turns_them_back(ar
     revealed = [
         (hidden.names.reveal(r.file), hidden.names.reveal(r.subject), r.values) for r in hidden.records()
     ]
-    assert revealed == [(r.file, r.subject, r.values) for r in plain.records()]
+    assert sorted(revealed) == [(r.file, r.subject, r.values) for r in plain.records()]
+    assert [r.subject for r in hidden.records()] == sorted(r.subject for r in hidden.records())
+    with plain.store() as store:
+        assert not any(identity.person.encode() in everything for _, identity in store.identities())
+    with pytest.raises(UsageError, match="not the key"):
+        Results.open(out, tmp_path / "mistyped")
     assert liverus(*command) == 2
     (tmp_path / "liverus-key.jsonl").unlink()
     assert liverus(*command, "--pseudonymise") == 2
@@ -164,3 +170,35 @@ def test_a_frame_saved_before_and_after_measuring_counts_once_with_its_circle(tm
     liverus("swe", "measure", tmp_path / "scans", *SCALE, "--out", tmp_path / "out")
     before, after = table(tmp_path / "out" / "images.csv")
     assert (before["status"], after["status"]) == ("skipped", "ok") and after["operator_mean_kpa"]
+
+
+def test_a_key_that_is_empty_or_from_an_older_backup_changes_no_pseudonym(tmp_path):
+    key, out = tmp_path / "liverus-key.jsonl", tmp_path / "out"
+    write_image(tmp_path / "scans" / "1", "A")
+    key.touch()
+    command = ("swe", "measure", tmp_path / "scans", *SCALE, "--pseudonymise", "--jobs", 1, "--out", out)
+    assert liverus(*command) == 0
+    before = (out / "images.csv").read_bytes()
+    key.write_text(key.read_text().splitlines()[0])
+    assert liverus(*command) == 0 and (out / "images.csv").read_bytes() == before
+
+
+def test_a_folder_of_several_unnamed_studies_is_not_taken_for_one_subject_in_silence(tmp_path, capsys):
+    for seed, place in enumerate(("site/a", "site/b", "\x1b[2J" * (os.name != "nt") + "other/c")):
+        write_image(tmp_path / "scans" / place / "IM", place[-1], seed=seed, tags={"PatientID": ""})
+    (tmp_path / "scans" / place / "copy").write_bytes((tmp_path / "scans" / "site/a/IM").read_bytes())
+    liverus("swe", "measure", tmp_path / "scans", *SCALE, "--jobs", 1, "--out", tmp_path / "out")
+    said = capsys.readouterr().out
+    assert "taken as one subject's" in said and "share identical data" in said and "\x1b" not in said
+
+
+def test_a_record_from_before_a_rerun_never_gets_another_files_pixels(tmp_path):
+    command = ("swe", "measure", tmp_path / "scans", *SCALE, "--jobs", 1, "--out", tmp_path / "out")
+    write_image(tmp_path / "scans" / "1", "A")
+    liverus(*command)
+    results = Results.open(tmp_path / "out")
+    (stale,) = results.records()
+    write_image(tmp_path / "scans" / "1", "B", 20.0, 1)
+    liverus(*command)
+    with pytest.raises(LiverusError, match="have changed"):
+        results.arrays(stale)

@@ -9,6 +9,7 @@ from liverus.learning.task import Task
 from liverus.study.cohort import assemble
 from liverus.study.cohort_study import study_results, train_results
 from liverus.study.pseudonyms import Pseudonyms
+from liverus.study.results import Results
 from support.cohorts import SWE_SCANNER, qus_items, swe_items
 from support.cohorts_stored import store_results, write_labels
 
@@ -128,3 +129,21 @@ def test_a_frozen_model_is_tested_only_on_subjects_new_to_it(tmp_path):
     )
     with pytest.raises(LiverusError, match=r"Too few.*12 \(The model was trained"):
         study_results(first, tmp_path / "first.csv", Options(), frozen=model)
+
+
+def test_pseudonyms_hide_no_trained_subject_from_a_frozen_model(tmp_path):
+    key, elsewhere = Pseudonyms.for_results(tmp_path / "first", None, None), tmp_path / "elsewhere"
+    sheets = {}
+    for seed, name in enumerate(("first", "second")):
+        items, labels = swe_items(12 + 2 * seed, 1, "stiffness", seed=seed)
+        hidden = {subject: key.hide("subject", subject.replace("1-000", "0-000")) for subject in labels}
+        for parent in (tmp_path, elsewhere):
+            store_results(parent / name, "swe", [changed(one, hidden[one[0]]) for one in items], key.key_id)
+        stages = {hidden[subject]: stage for subject, stage in labels.items()}
+        sheets[name] = write_labels(tmp_path / f"{name}.csv", fibrosis_stage=stages)
+    keyless = Results.open(elsewhere / "first")
+    model = train_results(keyless, sheets["first"], "median-kpa", tmp_path / "model", Options()).model
+    study = study_results(Results.open(tmp_path / "second"), sheets["second"], Options(), frozen=model)
+    assert [one.subjects for one in study.selection.exclusions] == [(key.hide("subject", "0-000"),)]
+    with pytest.raises(LiverusError, match="give --key"):
+        study_results(Results.open(elsewhere / "second"), sheets["second"], Options(), frozen=model)

@@ -41,9 +41,17 @@ def test_a_row_for_a_missing_file_is_accounted_for(applied):
         ("file,subject\nliver.rf,1\n", "Row 2 .* fits 2 files"),
         ("file,subject\na/liver.rf,1\na/liver.rf,2\n", "Rows 2 and 3"),
         ("file,date\na/liver.rf,01/02/2024\n", "Row 2 .* YYYY-MM-DD"),
+        ("file,refrence\na/liver.rf,r.rf\n", "named 'reference', but one named 'refrence'"),
+        ("file,Mask file\na/liver.rf,m.nrrd\n", "named 'mask', but one named 'Mask file'"),
+        ("file,dtae\na/liver.rf,2024-03-01\n", "named 'date'"),
         ("subject\n1\n", "no column named 'file'"),
     ],
 )
 def test_what_is_ambiguous_is_refused_by_row(applied, text, cause):
     with pytest.raises(UsageError, match=cause):
         applied(text)
+
+
+def test_other_columns_are_passed_over_and_a_columns_own_name_outranks_an_alias(applied):
+    sources = applied("Patient ID,file,subject,frame rate,examiner,notes\n123,a/liver.rf,S1,30,me,fasted\n")
+    assert sources["a/liver.rf"].subject == "S1"

@@ -1,11 +1,12 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pydicom
 import pytest
 
-from liverus.errors import Status
+from liverus.errors import LiverusError, Status
 from liverus.simulate.qus.scanner import LINEAR
 from liverus.simulate.qus.tissue import Tissue
 from liverus.simulate.qus.writing import write_reference, write_rf
@@ -115,7 +116,10 @@ def test_an_outline_of_a_scan_is_measured_at_once_and_again_after_a_move(tmp_pat
     review.redraw(review.results.records()[0], qus_job.shape_of({1: half}))
     (row,) = table(moved / "out" / "scans.csv")
     assert row["frames"] == "1" and row["auto_bsc_db"] == automatic["bsc_db"] != row["bsc_db"]
-    assert measure(moved, "--wall", "none")["blocks"] == row["blocks"]
+    (moved / "scans" / "r" / "liver.scan.toml").write_text("# Only a sidecar, which costs no edit.\n")
+    again = measure(moved, "--wall", "none", "--capsule-attenuation", 1.5)
+    assert again["blocks"] == row["blocks"]
+    assert Results.open(moved / "out").facts["settings"]["capsule_db_cm_mhz"] == 1.5
 
 
 def test_undo_goes_back_through_any_number_of_redraws(review):
@@ -126,3 +130,17 @@ def test_undo_goes_back_through_any_number_of_redraws(review):
     for earlier in reversed(means[:-1]):
         review.undo()
         assert named(review, "m/IM0").values["mean_kpa"] == earlier
+
+
+def test_an_edit_is_kept_while_a_spreadsheet_holds_the_table(review, monkeypatch):
+    def as_on_windows(draft, target):
+        raise PermissionError(13, "Access is denied")
+
+    with (
+        monkeypatch.context() as locked,
+        pytest.raises(LiverusError, match=r"is saved.*images\.csv.*close it"),
+    ):
+        locked.setattr(Path, "replace", as_on_windows)
+        review.exclude(named(review, "m/odd"))
+    review.accept(named(review, "m/IM0"))
+    assert by_file(review.results.folder / "images.csv")["m/odd"]["review"] == "excluded"

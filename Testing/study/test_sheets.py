@@ -104,3 +104,12 @@ def test_empty_rows_at_the_end_do_not_count_towards_the_limit(tmp_path, monkeypa
     assert len(read_sheet(workbook(tmp_path / "a.xlsx", table), ["subject"])) == 1
     with pytest.raises(LiverusError, match="5 rows"):
         read_sheet(workbook(tmp_path / "a.xlsx", [*table, ["B"]]), ["subject"])
+
+
+def test_a_workbook_with_too_many_rows_is_refused_before_it_is_parsed(tmp_path, monkeypatch):
+    fits, too_long = (workbook(tmp_path / f"{n}.xlsx", [["subject"], *[["A"]] * n]) for n in (4, 5))
+    monkeypatch.setattr(sheets, "MAX_ROWS", 5)
+    assert len(read_sheet(fits, ["subject"])) == 4
+    monkeypatch.delattr(openpyxl, "load_workbook")
+    with pytest.raises(LiverusError, match="5 rows"):
+        read_sheet(too_long, ["subject"])

@@ -4,16 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from liverus.study.identity import identity_of
+from liverus.study import identity
+from liverus.study.identity import Identity, identity_of
 from liverus.study.sources import Source
 from liverus.study.subjects import SubjectFrom, place
 
 
-def file(folder, patient_id="", study="", name="", birth="", date=""):
+def file(folder, patient_id="", study="", name="", birth="", date="", sex=""):
     tags = {"PatientID": patient_id, "StudyInstanceUID": study, "PatientName": name}
-    identity = identity_of(tags | {"PatientBirthDate": birth, "StudyDate": date})
+    found = identity_of(tags | {"PatientBirthDate": birth, "StudyDate": date, "PatientSex": sex})
     relative = f"{folder}/image".lstrip("/")
-    return Source(Path("/input") / relative, relative, folder), identity
+    return Source(Path("/input") / relative, relative, folder), found
 
 
 def subjects(*files, rule=SubjectFrom.AUTO, fallback=""):
@@ -76,3 +77,37 @@ def test_people_with_different_names_never_share_a_subject(people):
     names = {}
     for subject, (_, _, name) in zip(subjects(*files), people, strict=True):
         assert not subject or names.setdefault(subject, name) == name
+
+
+def test_one_id_on_everybody_does_not_leave_one_man_and_one_woman():
+    files = [file("", "4711", str(n), "Anonymous", date=f"202{n}0301", sex="MF"[n % 2]) for n in range(4)]
+    assert len(set(subjects(*files, file("", "other", "9")))) == 5
+
+
+def test_hundreds_of_named_people_under_one_id_all_stay_apart(monkeypatch):
+    monkeypatch.setattr(identity, "HASH_ROUNDS", 1)
+    files = [file("", "4711", str(n), f"Person^{n}", "19600304") for n in range(2000)]
+    identity._hashed.cache_clear()
+    assert len(set(subjects(*files))) == 2000
+
+
+def test_names_divide_an_id_without_study_uids_too():
+    assert len(set(subjects(file("", "P1", name="Roe^Ann"), file("", "P1", name="Poe^Ben")))) == 2
+
+
+@pytest.mark.parametrize(("dates", "people"), [("0301 0302 0315", 3), ("0301 0601 0901", 1)])
+def test_one_invented_name_is_a_follow_up_over_months_but_not_over_days(dates, people):
+    files = [file("", "4711", date, "Liver^Study", date=f"2024{date}") for date in dates.split()]
+    assert len(set(subjects(*files))) == people
+
+
+def test_a_report_that_spells_the_name_another_way_divides_nobody():
+    files = [file("", "P1", "1", "Roe^Ann", "19600304"), file("", "P1", "1", "Roe^Ann^B")]
+    placements, divided = place(files, SubjectFrom.AUTO, "", unmeasured={1})
+    assert [one.subject for one in placements] == ["P1", "P1"] and not divided
+
+
+def test_pictures_of_two_days_in_one_folder_are_two_exams():
+    dated = [Source(Path("/input/a/image"), "a/image", "a", date=day) for day in ("2024-03-01", "2025-03-01")]
+    placements, _ = place([(source, Identity()) for source in dated], SubjectFrom.AUTO, "")
+    assert [one.exam for one in placements] == ["a 2024-03-01", "a 2025-03-01"]

@@ -10,10 +10,10 @@ from typing import Any
 
 from liverus import __version__
 from liverus.errors import LiverusError, Status, UsageError
-from liverus.files import DRAFT_PREFIX, claim_folder
+from liverus.files import claim_folder
 from liverus.progress import Progress
 from liverus.study.contents import stamp_of
-from liverus.study.database import writing_alone
+from liverus.study.database import remove_drafts, writing_alone
 from liverus.study.edits import EditLog
 from liverus.study.item import ARRAYS, Examined, Item
 from liverus.study.job import Job, examine, examine_again, program_digest
@@ -83,10 +83,13 @@ class Batch:
                 self.store.put_file(location, "", "", Examined([Item.refused(source.refusal)]))
                 continue
             stamp, recipe, known = _stamp(job, source), job.recipe(source), stored.get(location)
-            if known is None or known.recipe != recipe:
+            # A key from an older backup lacks the names of later files.
+            if known is None or known.recipe != recipe or not self.names.reveals(known.identity):
                 due.append((location, stamp, recipe, ""))
             elif known.stamp != stamp:
                 due.append((location, stamp, recipe, known.sha256))
+        if self.names.key_id:  # the order of the paths would give away numbered IDs
+            due.sort()
         tasks = [partial(examine, self.sources[location], sha256) for location, _, _, sha256 in due]
         for index, examined in self._run(job, tasks, progress):
             location, stamp, recipe, _ = due[index]
@@ -123,7 +126,10 @@ class Batch:
             self.store.put_redrawn(item, edit, DIED if isinstance(redrawn, Died) else redrawn)
         if gone := self.store.files().keys() - self.sources.keys():
             self.store.drop_files(gone)
-            notes.append(f"{len(gone)} paths of the previous run are no longer among the inputs.")
+            notes.append(
+                f"{len(gone)} paths of the previous run are not among the inputs, so the tables no longer "
+                "list them. To add files to a study, give the old inputs with the new."
+            )
         if idle := verdicts.keys() - {listed.key for listed in listing}:
             notes.append(
                 f"The edits of {len(idle)} records that are not among the inputs are kept for their return."
@@ -143,8 +149,7 @@ class Batch:
     def _keep(self, location: str, stamp: str, recipe: str, examined: Examined) -> None:
         # A failure's cause may pass: a permission, a missing package, a dead worker.
         lasting = all(item.status is not Status.FAILED for item in examined.items)
-        hide = self.names.hide
-        identity = examined.identity.with_ids(partial(hide, "subject"), partial(hide, "exam"))
+        identity = examined.identity.renamed(self.names.hide)
         self.store.put_file(location, stamp, recipe if lasting else "", replace(examined, identity=identity))
         self.files_opened += 1
 
@@ -173,8 +178,7 @@ def open_batch(
                 f"These results were made {how} --pseudonymise: do the same, or choose a new folder."
             )
         names = Pseudonyms.for_results(folder, options.key, earlier_key) if options.pseudonymise else Names()
-        for draft in folder.rglob(f"{DRAFT_PREFIX}*"):
-            draft.unlink()
+        remove_drafts(folder)
         yield Batch(folder, kind, store, names, sources, options)
 
 

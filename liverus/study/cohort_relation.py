@@ -129,7 +129,7 @@ def relate_results(results: Results, sheet: Path, threshold: float | None = None
 
 
 def _having(columns: Mapping[str, np.ndarray], *names: str) -> np.ndarray:
-    return np.isfinite([columns[name] for name in names]).all(axis=0)
+    return np.logical_and.reduce([np.isfinite(columns[name]) for name in names])
 
 
 def _mean(records: list[Record], name: str) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from liverus.acquisition import Acquisition
-from liverus.errors import LiverusError, Status
+from liverus.errors import LiverusError, Status, UsageError
 from liverus.learning.domain import Band, band_of, describe_acquisition, difference, same_band
 from liverus.learning.model import Model
 from liverus.study.labels import read_labels
@@ -21,6 +21,10 @@ class Exclusion:
     reason: str
     records: int
     subjects: tuple[str, ...]
+
+
+def some(names: Sequence[str]) -> str:
+    return ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
 
 
 def fingerprint(record: Record) -> str:
@@ -40,6 +44,7 @@ class Selection:
         self.exclusions: list[Exclusion] = []
         self.notes: list[str] = []
         self.pseudonymised = bool(results.facts["key_id"])
+        self.keyless = self.pseudonymised and not results.names.key_id
         self._match(sheet, required, optional)
         self.drop("No subject", lambda record: not record.subject)
         self.drop("Skipped: other data, or a duplicate", lambda record: record.status is Status.SKIPPED)
@@ -68,17 +73,23 @@ class Selection:
         trained = {record.subject for record in self.records if fingerprint(record) in seen}
         self.drop("The model was trained on this subject's data", lambda record: record.subject in trained)
         if not other_subjects:
-            named = model.knows_subjects(self.real_ids[subject] for subject in self.subjects)
+            if self.keyless:
+                raise UsageError(
+                    "Without their key, pseudonyms could hide subjects that the model was trained on: "
+                    "give --key, or --other-subjects if there are none."
+                )
+            # A model that was trained without the key knows its subjects by their pseudonyms.
+            named = model.knows_subjects({*self.subjects, *(self.real_ids[one] for one in self.subjects)})
             self.drop(
                 "The model was trained on a subject of this name (see --other-subjects)",
-                lambda record: self.real_ids[record.subject] in named,
+                lambda record: not named.isdisjoint((record.subject, self.real_ids[record.subject])),
             )
 
     def explained(self, error: LiverusError) -> LiverusError:
         """`error`, with what became of the subjects that are missing."""
         causes = [f"{len(e.subjects)} ({e.reason})" for e in self.exclusions if e.subjects]
         causes += [f"{e.records} files ({e.reason})" for e in self.exclusions if e.reason == "No subject"]
-        if self.pseudonymised and not self.labels:
+        if self.keyless and not self.labels:
             causes.append("the results are pseudonymised, so name their key with --key")
         return LiverusError(f"{error} Left out: {'; '.join(causes)}.") if causes else error
 
@@ -127,7 +138,7 @@ class Selection:
         if loose := sorted(names[name] for name in labels.loosely_matched):
             self.notes.append(
                 f"Subjects matched to the sheet in spite of letter case or leading zeros: "
-                f"{len(loose)} ({', '.join(loose)})."
+                f"{len(loose)} ({some(loose)})."
             )
 
     def _drop_shared_data(self) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from liverus.errors import LiverusError
+from liverus.files import DRAFT_PREFIX
 
 LOCK_FILE = "run.lock"
 
@@ -47,6 +48,12 @@ def writing_alone(folder: Path, wait_seconds: float = 0.0) -> Iterator[None]:
                 raise LiverusError(f"The results folder cannot be written to ({error}).") from error
             raise Busy("Another run is using this results folder: wait until it ends.") from error
         yield
+
+
+def remove_drafts(folder: Path) -> None:
+    """What a killed run left half written. Only for a caller that is `writing_alone`."""
+    for draft in folder.rglob(f"{DRAFT_PREFIX}*"):
+        draft.unlink(missing_ok=True)
 
 
 def pack(arrays: Mapping[str, np.ndarray], compress: bool = False) -> bytes:

@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 # What anonymisers write for everybody. With a serial number ("ANON012") it is a real identifier.
@@ -12,21 +13,29 @@ PLACEHOLDER = re.compile(
     r"(anon(ym\w*?)?|unknown|none|null|na|removed|redacted|deidentified|deleted|withheld|hidden|blank|empty"
     r"|default|dummy|test|no|patient|subject|name|id|john|jane|doe)*(0*|x*|9{4,})"
 )
+HASH_ROUNDS = 10_000
 
 
 @dataclass(frozen=True)
 class Identity:
-    """`person` is 16 bits of a hash of name, birth date and sex: enough to tell two people apart, too few
-    to recover either. `named` says that these were real enough to vouch for the ID."""
+    """`person` is 32 bits of a slow hash of name, birth date and sex: enough to tell a cohort's people
+    apart, too few to hold a name and a date. `named` and `born` say that those two looked real."""
 
     patient_id: str = ""
     study_uid: str = ""
     date: str = ""
     person: str = ""
     named: bool = False
+    born: bool = False
 
-    def with_ids(self, patient: Callable[[str], str], study: Callable[[str], str]) -> "Identity":
-        return replace(self, patient_id=patient(self.patient_id), study_uid=study(self.study_uid))
+    def renamed(self, rename: Callable[[str, str], str]) -> "Identity":
+        """`rename` takes the kind of name and the name."""
+        return replace(
+            self,
+            patient_id=rename("subject", self.patient_id),
+            study_uid=rename("exam", self.study_uid),
+            person=rename("person", self.person),
+        )
 
 
 def letters_and_digits(text: str) -> str:
@@ -43,20 +52,24 @@ def identity_of(header: Any) -> Identity:
 
     patient_id, birth = text("PatientID"), text("PatientBirthDate")
     name = letters_and_digits(text("PatientName"))
-    real_name = not is_placeholder(name) and name != letters_and_digits(patient_id)
-    real_birth = bool(birth) and not birth.endswith("0101")
-    traits = f"{name}|{birth}|{text('PatientSex')}"
     return Identity(
         patient_id="" if is_placeholder(patient_id) else patient_id,
         study_uid=text("StudyInstanceUID"),
         date=iso_date(text("StudyDate") or text("ContentDate")),
-        person=hashlib.sha256(traits.encode(errors="replace")).hexdigest()[:4],
-        named=real_name or real_birth,
+        person=_hashed(f"{name}|{birth}|{text('PatientSex')}"),
+        named=not is_placeholder(name) and name != letters_and_digits(patient_id),
+        born=bool(iso_date(birth)) and not birth.endswith("0101"),
     )
 
 
+@lru_cache
+def _hashed(traits: str) -> str:
+    return hashlib.pbkdf2_hmac("sha256", traits.encode(errors="replace"), b"liverus", HASH_ROUNDS, 4).hex()
+
+
 def iso_date(dicom_date: str) -> str:
+    """Older files have dots in their dates."""
     try:
-        return datetime.date.fromisoformat(dicom_date).isoformat()
+        return datetime.date.fromisoformat(dicom_date.replace(".", "")).isoformat()
     except ValueError:
         return ""

@@ -21,6 +21,7 @@ from liverus.study.sources import Source
 
 # A video among the images is not worth minutes of hashing.
 LARGEST_UNMEASURED_HASHED_BYTES = 64 << 20
+DESCRIPTIONS = (".toml", ".yml", ".tgc")
 
 
 class Job(Protocol):
@@ -60,7 +61,9 @@ def examine(source: Source, known_sha256: str, job: Job, progress: Progress) -> 
         if not measured and source.path.stat().st_size > LARGEST_UNMEASURED_HASHED_BYTES:
             return Examined(items, identity=identity)
         sha256 = sha256_of(files)
-        key = sha256_of(files[:1], header_bytes) if header_bytes else sha256
+        # A sidecar only describes the samples, and correcting it must not cost the edits.
+        data = [path for path in files if path.suffix.lower() not in DESCRIPTIONS] or files
+        key = sha256_of(data, header_bytes) if header_bytes or data != files else sha256
         return Examined(items, sha256, key[:KEY_DIGITS], identity)
     except (OSError, LiverusError) as error:
         return Examined([failure(error)])

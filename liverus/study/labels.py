@@ -12,7 +12,7 @@ from liverus.study.labels_cells import read_column
 from liverus.study.sheets import Row, column_name, read_sheet
 
 ALIASES = {
-    "subject_id": "subject",
+    **dict.fromkeys(("subject_id", "subjectid", "patient_id", "patientid"), "subject"),
     "fibrosis": "fibrosis_stage",
     "metavir": "fibrosis_stage",
     "lipid": "lipid_percent",

@@ -1,5 +1,6 @@
 """The rows of a run: whose each item is, and which are duplicates."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from liverus.errors import Status
@@ -7,7 +8,7 @@ from liverus.study.duplicates import Traits, skip_duplicates, subjects_sharing_d
 from liverus.study.pseudonyms import Names
 from liverus.study.sources import Source
 from liverus.study.store import Listed, Store
-from liverus.study.subjects import SubjectFrom, place
+from liverus.study.subjects import Placement, SubjectFrom, place
 
 MOST_NAMED = 6
 
@@ -23,8 +24,13 @@ def list_items(
 ) -> tuple[list[Listed], list[str]]:
     """`sources` are by location, and `refusals` are reasons by item. Also returns notes for the user."""
     files = store.files()
-    identities = [files[location].identity.with_ids(names.reveal, names.reveal) for location in sources]
-    placements, divided = place(list(zip(sources.values(), identities, strict=True)), subject_from, subject)
+    owned = [
+        (source, files[location].identity.renamed(lambda _, name: names.reveal(name)))
+        for location, source in sources.items()
+    ]
+    measured = store.measured_locations()
+    unmeasured = {index for index, location in enumerate(sources) if location not in measured}
+    placements, divided = place(owned, subject_from, subject, unmeasured)
     listing, traits = [], {}
     for (location, source), placed in zip(sources.items(), placements, strict=True):
         stored = files[location]
@@ -43,38 +49,49 @@ def list_items(
                 traits[item["id"]] = Traits(
                     (stored.sha256, item["frame"]), item["fingerprint"] or key, item["likeness"], rank
                 )
-    studies = {
-        (placed.subject, one.study_uid)
-        for placed, one in zip(placements, identities, strict=True)
-        if one.study_uid
-    }
-    people = {person for person, _ in studies}
-    merged = (
-        len(studies)
-        if subject_from is SubjectFrom.AUTO and len(people) == 1 and people - {"", subject}
-        else 0
-    )
-    notes = _notes(
-        [names.hide("subject", label) for label in divided], merged, subjects_sharing_data(listing, traits)
-    )
-    return skip_duplicates(listing, traits), list(notes)
-
-
-def _notes(divided: Sequence[str], merged_studies: int, sharing: Sequence[str]) -> Iterator[str]:
+    notes = []
     if divided:
-        yield (
-            f"Subject labels that may cover several people, who are kept apart: {_some(divided)}. "
+        notes.append(
+            f"Subject labels that may cover several people, who are kept apart: {_some(divided, names)}. "
             "Settle it with --subject-from id, --subject-from folder or a manifest."
         )
-    if merged_studies > 1:
+    if subject_from is SubjectFrom.AUTO:
+        unstated = [
+            placed
+            for (location, source), placed in zip(sources.items(), placements, strict=True)
+            if location in measured and not source.subject and placed.subject not in ("", subject)
+        ]
+        notes += _about_merged_exams(unstated, names)
+    if sharing := [names.reveal(one) for one in subjects_sharing_data(listing, traits)]:
+        notes.append(
+            f"Subjects that share identical data with another: {_some(sharing, names)}. Check whose it is."
+        )
+    listing = skip_duplicates(listing, traits)
+    if names.key_id:  # the order of the paths would give away numbered IDs
+        listing.sort(key=lambda listed: (listed.subject, listed.date, listed.exam, listed.file))
+    return listing, notes
+
+
+def _about_merged_exams(placements: Sequence[Placement], names: Names) -> Iterator[str]:
+    """Where little but trust joins several exams."""
+    exams, unvouched = defaultdict(set), set()
+    for placed in placements:
+        exams[placed.subject].add(placed.exam)
+        if placed.by_folder:
+            unvouched.add(placed.subject)
+    if doubtful := [subject for subject in unvouched if len(exams[subject]) > 1]:
         yield (
-            f"All {merged_studies} studies carry one label and were taken as one person's. "
+            f"Folders whose several exams were taken as one subject's: {_some(doubtful, names)}. "
+            "If they hold several people, give them as the inputs, or use a manifest."
+        )
+    elif len(exams) == 1 and (count := len(*exams.values())) > 1:
+        yield (
+            f"All {count} studies carry one label and were taken as one person's. "
             "If they are not, use --subject-from folder or a manifest."
         )
-    if sharing:
-        yield f"Subjects that share identical data with another: {_some(sharing)}. Check whose it is."
 
 
-def _some(labels: Sequence[str]) -> str:
-    more = f" and {len(labels) - MOST_NAMED} more" if len(labels) > MOST_NAMED else ""
-    return ", ".join(labels[:MOST_NAMED]) + more
+def _some(subjects: Sequence[str], names: Names) -> str:
+    shown = sorted(names.hide("subject", subject) for subject in subjects)
+    more = f" and {len(shown) - MOST_NAMED} more" if len(shown) > MOST_NAMED else ""
+    return ", ".join(shown[:MOST_NAMED]) + more

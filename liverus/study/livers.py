@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from liverus.errors import Status, UsageError
 from liverus.study.exams import Exam, exams_of
 from liverus.study.record import Record
 from liverus.study.results import Results
+
+ATTENUATION = "attenuation_db_cm_mhz"
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,37 @@ class StiffnessVisit:
 
 @dataclass(frozen=True)
 class ScanVisit:
+    """The scans of one exam, used or not."""
+
     results: Results
-    record: Record
+    records: tuple[Record, ...]
 
     @property
     def date(self) -> str:
-        return self.record.date
+        return self.records[0].date
+
+    @property
+    def used(self) -> list[Record]:
+        return [record for record in self.records if record.status is Status.OK]
+
+    @property
+    def label(self) -> str:
+        return self.date or self.records[0].exam
+
+    def known(self, column: str) -> list[float]:
+        return [value for record in self.used if (value := record.values[column]) is not None]
+
+    def mean(self, column: str) -> float | None:
+        return fmean(known) if (known := self.known(column)) else None
+
+    @property
+    def typical(self) -> Record:
+        """The used scan whose attenuation is nearest the mean."""
+        mean = self.mean(ATTENUATION)
+        if mean is None:
+            return self.used[0]
+        measured = (record for record in self.used if record.values[ATTENUATION] is not None)
+        return min(measured, key=lambda record: abs(record.values[ATTENUATION] - mean))
 
 
 @dataclass
@@ -40,13 +68,16 @@ class Liver:
 
     @property
     def records(self) -> list[Record]:
-        return [r for visit in self.stiffness for r in visit.exam.records] + [v.record for v in self.scans]
+        return [r for visit in self.stiffness for r in visit.exam.records] + [
+            r for visit in self.scans for r in visit.records
+        ]
 
 
 def livers_of(runs: Sequence[tuple[Results, Sequence[Record]]]) -> list[Liver]:
     """Subjects are joined by their exact ID."""
     if len({results.facts["key_id"] for results, _ in runs}) > 1:
         raise UsageError("These results do not share one pseudonym key, so their subjects cannot be joined.")
+    _require_same_people([results for results, _ in runs])
     stiffness: dict[str, list[StiffnessVisit]] = defaultdict(list)
     scans: dict[str, list[ScanVisit]] = defaultdict(list)
     seen: dict[tuple[str, str], Results] = {}
@@ -63,8 +94,11 @@ def livers_of(runs: Sequence[tuple[Results, Sequence[Record]]]) -> list[Liver]:
             for exam in exams_of(records):
                 stiffness[exam.subject].append(StiffnessVisit(results, exam))
         else:
+            exams = defaultdict(list)
             for record in (r for r in records if r.subject and r.status is not Status.SKIPPED):
-                scans[record.subject].append(ScanVisit(results, record))
+                exams[record.subject, record.exam, record.date].append(record)
+            for (subject, *_), members in exams.items():
+                scans[subject].append(ScanVisit(results, tuple(members)))
     return [
         Liver(
             subject,
@@ -73,3 +107,21 @@ def livers_of(runs: Sequence[tuple[Results, Sequence[Record]]]) -> list[Liver]:
         )
         for subject in sorted({*stiffness, *scans})
     ]
+
+
+def _require_same_people(runs: Sequence[Results]) -> None:
+    """Two sites may both have a patient 001."""
+    earlier: dict[str, tuple[Results, set[str]]] = {}
+    for results in runs:
+        people = defaultdict(set)
+        with results.store() as store:
+            for subject, identity in store.identities():
+                if subject and identity.person:
+                    people[subject].add(identity.person)
+        for subject, own in people.items():
+            first, theirs = earlier.setdefault(subject, (results, own))
+            if own.isdisjoint(theirs):
+                raise UsageError(
+                    f"{subject} has another name, birth date or sex in {first.folder.name} than in "
+                    f"{results.folder.name}: report them apart, or measure both into one folder."
+                )

@@ -15,13 +15,19 @@ from liverus.study.sources import Source, absolute
 
 TEXT_COLUMNS = ("subject", "exam")
 PATH_COLUMNS = ("reference", "phantom", "mask")
-ALIASES = {"certificate": "phantom", "scan": "file", "path": "file", "filename": "file", "file name": "file"}
+ALIASES = {
+    **dict.fromkeys(("scan", "path", "filename", "file name"), "file"),
+    **dict.fromkeys(("subject id", "patient", "patient id", "patientid"), "subject"),
+    "ref": "reference",
+    "certificate": "phantom",
+    "roi": "mask",
+}
 
 
 def apply_manifest(sheet: Path, sources: Sequence[Source]) -> list[Source]:
     """`sources` with what the sheet says of them. A row for a missing file becomes a failed source."""
     try:
-        rows = read_sheet(sheet, ["file"], [*TEXT_COLUMNS, "date", *PATH_COLUMNS], ALIASES)
+        rows = read_sheet(sheet, ["file"], [*TEXT_COLUMNS, "date", *PATH_COLUMNS], ALIASES, strict=True)
     except LiverusError as error:
         raise UsageError(f"The manifest cannot be used. {error}") from error
     by_ending: dict[str, list[Source]] = defaultdict(list)

@@ -8,9 +8,11 @@ import secrets
 from pathlib import Path
 
 from liverus.errors import LiverusError, UsageError
+from liverus.study.identity import Identity
 
 KEY_FORMAT = 1
 DEFAULT_KEY_FILE = "liverus-key.jsonl"
+ENTRY = '{"pseudonym"'
 
 
 class Names:
@@ -24,6 +26,9 @@ class Names:
     def reveal(self, name: str) -> str:
         return name
 
+    def reveals(self, identity: Identity) -> bool:
+        return True
+
 
 class Pseudonyms(Names):
     """One key gives one subject the same pseudonym in every run, stiffness and QUS alike."""
@@ -36,7 +41,7 @@ class Pseudonyms(Names):
             if json.loads(header)["format_version"] != KEY_FORMAT:
                 raise LiverusError("The key comes from a later liverus: update liverus.")
             # A line cut short by a kill is written again when it is next needed.
-            entries = [json.loads(line) for line in lines if line.endswith('"}')]
+            entries = [json.loads(line) for line in lines if line.startswith(ENTRY) and line.endswith('"}')]
             self._originals = {entry["pseudonym"]: entry["original"] for entry in entries}
         except (ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{key_file} is not a liverus key file.") from error
@@ -50,11 +55,11 @@ class Pseudonyms(Names):
             raise UsageError("The key must be kept outside the results folder.")
         if key_id and not (key_file.exists() and cls(key_file).key_id == key_id):
             raise UsageError("These results were pseudonymised with another key: name it with --key.")
-        if not key_file.exists():
+        if not key_file.exists() or not key_file.stat().st_size:  # a full disk leaves it empty
             key_file.parent.mkdir(parents=True, exist_ok=True)
             header = {"format_version": KEY_FORMAT, "secret": secrets.token_hex(32)}
-            with os.fdopen(os.open(key_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as stream:
-                stream.write(json.dumps(header))
+            with os.fdopen(os.open(key_file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "w") as stream:
+                stream.write(json.dumps(header) + "\n")
         return cls(key_file)
 
     def hide(self, kind: str, original: str) -> str:
@@ -70,6 +75,9 @@ class Pseudonyms(Names):
 
     def reveal(self, name: str) -> str:
         return self._originals.get(name, name)
+
+    def reveals(self, identity: Identity) -> bool:
+        return {identity.patient_id, identity.study_uid, identity.person} - {""} <= self._originals.keys()
 
 
 def default_key_file(folder: Path) -> Path:

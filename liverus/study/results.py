@@ -47,7 +47,10 @@ class Results:
     def open(cls, folder: Path | str, key: Path | None = None) -> "Results":
         if not (Path(folder) / STORE_FILE).is_file():
             raise UsageError(f"{folder} is not a results folder: give the --out folder of 'measure'.")
-        return cls(Path(folder), key)
+        results = cls(Path(folder), key)
+        if key and results.facts["key_id"] and not results.names.key_id:
+            raise UsageError(f"{key} is missing, or is not the key that {folder} was pseudonymised with.")
+        return results
 
     @contextmanager
     def store(self) -> Iterator[Store]:
@@ -66,6 +69,7 @@ class Results:
 
     def attachment(self, record: Record, name: str) -> bytes | None:
         with self.store() as store:
+            store.origin(record.item)  # refuses a record that a rerun has replaced
             return store.attachment(record.item, name)
 
     def arrays(self, record: Record) -> dict[str, np.ndarray]:

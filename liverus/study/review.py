@@ -16,6 +16,7 @@ from liverus.study.record import Record
 from liverus.study.results import Results
 from liverus.study.sources import Source
 from liverus.study.swe_run import swe_job_of
+from liverus.study.tables import TableInUse
 
 WAIT_SECONDS = 10.0
 
@@ -75,9 +76,17 @@ class Review:
             try:
                 self._measure_redrawn(key, progress)
             finally:
-                records = self.results.records()
-                write_tables(self.results, records)
-            write_record_files(self.results, [record for record in records if record.key == key])
+                self._export(key)
+
+    def _export(self, key: str) -> None:
+        records = self.results.records()
+        write_record_files(self.results, [record for record in records if record.key == key])
+        try:
+            write_tables(self.results, records)
+        except TableInUse as error:
+            raise TableInUse(
+                f"The edit is saved, and the next one will update the tables. {error}"
+            ) from error
 
     def _measure_redrawn(self, key: str, progress: Progress) -> None:
         verdict = self.log.verdicts().get(key)

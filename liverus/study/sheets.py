@@ -1,6 +1,7 @@
 """Tables as people keep them: CSV with any usual separator, or xlsx, perhaps with a title on top."""
 
 import csv
+import difflib
 import io
 import re
 import unicodedata
@@ -16,6 +17,7 @@ MAX_BYTES = 10_000_000
 MAX_ROWS = 100_000
 HEADER_WITHIN_ROWS = 50
 SEPARATORS = ",;\t|"
+ALIKE_SPELLING = 0.75
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,11 @@ def read_sheet(
     required_columns: Sequence[str],
     optional_columns: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
+    strict: bool = False,
 ) -> list[Row]:
     """The rows that have anything in the columns asked for. Optional columns that the sheet lacks are absent
-    from `cells`. `aliases` gives the column that another heading stands for."""
+    from `cells`. `aliases` gives the column that another heading stands for. If `strict`, a heading that
+    only resembles an absent column is refused rather than passed over."""
     columns = {column_name(name): name for name in (*required_columns, *optional_columns)}
     other_headings = {column_name(other): name for other, name in (aliases or {}).items()}
     wanted = {key: name for key, name in other_headings.items() if name in columns.values()} | columns
@@ -56,13 +60,24 @@ def read_sheet(
         raise LiverusError(f"The sheet cannot be opened: {error.strerror}.") from error
     if len(grid) > MAX_ROWS:
         raise LiverusError(f"The sheet has more than the limit of {MAX_ROWS:,} rows.")
+    _refuse_near_misses(grid, wanted, list(columns.values()) if strict else required_columns)
     return _rows(grid, wanted, required_columns)
 
 
 def _header(grid: Iterable[list[str]], wanted: Mapping[str, str]) -> tuple[int, list[str | None]]:
     """The index of the early row that names most wanted columns, and the column that each cell names."""
-    named = [[wanted.get(column_name(cell)) for cell in row] for row in islice(grid, HEADER_WITHIN_ROWS)]
+    named = [_columns_of(row, wanted) for row in islice(grid, HEADER_WITHIN_ROWS)]
     return max(enumerate(named), key=lambda row: len(set(row[1]) - {None}), default=(0, []))
+
+
+def _columns_of(row: list[str], wanted: Mapping[str, str]) -> list[str | None]:
+    """A column's own name outranks an alias: a sheet may have both a "Subject" and a "Patient ID"."""
+    keys = [column_name(cell) for cell in row]
+    present = set(keys)
+    outranked = {
+        key for key, name in wanted.items() if key != column_name(name) and column_name(name) in present
+    }
+    return [None if key in outranked else wanted.get(key) for key in keys]
 
 
 def _only_worksheet(
@@ -118,6 +133,23 @@ def _refuse_split_cells(grid: list[list[str]], wanted: Mapping[str, str], separa
                 f"Row {number} of the sheet has more cells than the header: "
                 f"put quotation marks around values that contain {separator!r}."
             )
+
+
+def _refuse_near_misses(grid: list[list[str]], wanted: Mapping[str, str], columns: Sequence[str]) -> None:
+    start, names = _header(grid, wanted)
+    if not any(names):
+        return
+    absent = {key: column for key, column in wanted.items() if column in columns and column not in names}
+    for heading, name in zip(grid[start], names, strict=True):
+        spelled = "" if name else column_name(heading[:100])
+        for key, column in absent.items():
+            # A short word is like too many others: "date" is like the "rate" of "frame rate".
+            spellings = [spelled, *(word for word in spelled.split("_") if len(word) > 4)]
+            if f"_{key}_" in f"_{spelled}_" or difflib.get_close_matches(key, spellings, 1, ALIKE_SPELLING):
+                raise LiverusError(
+                    f"The sheet has no column named {column!r}, but one named {heading.strip()[:40]!r}: "
+                    f"call it {column!r} if that is what it holds, and otherwise something unlike it."
+                )
 
 
 def _rows(grid: list[list[str]], wanted: Mapping[str, str], required: Sequence[str]) -> list[Row]:

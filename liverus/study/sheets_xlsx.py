@@ -20,10 +20,7 @@ def read_worksheets(path: Path, max_rows: int) -> list[list[list[str]]]:
     openpyxl = require("openpyxl", "Reading xlsx sheets")
     with path.open("rb") as file:
         try:
-            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
-                raise LiverusError(
-                    f"The sheet unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**6} MB."
-                )
+            _require_limits(zipfile.ZipFile(file), max_rows)
             with warnings.catch_warnings(action="ignore"):  # about styles and extensions that we do not use
                 workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
                 visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
@@ -34,6 +31,16 @@ def read_worksheets(path: Path, max_rows: int) -> list[list[list[str]]]:
             raise LiverusError(
                 "The sheet is damaged, has a password or is not an xlsx workbook: save it again."
             ) from error
+
+
+def _require_limits(archive: zipfile.ZipFile, max_rows: int) -> None:
+    """By counting tags, since openpyxl takes seconds to reach the last row."""
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise LiverusError(f"The sheet unpacks to more than the limit of {MAX_UNPACKED_BYTES // 10**6} MB.")
+    for xml in (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/")):
+        last_value = max(xml.rfind(b"</v>"), xml.rfind(b"</is>"), 0)
+        if xml.count(b"</row>", 0, last_value) >= max_rows:
+            raise LiverusError(f"The sheet has more than the limit of {max_rows:,} rows.")
 
 
 def _grid(worksheet: Any, max_rows: int) -> list[list[str]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from liverus.acquisition import Acquisition
-from liverus.errors import Status
+from liverus.errors import LiverusError, Status
 from liverus.study.database import connect
 from liverus.study.identity import Identity
 from liverus.study.item import Examined, Item
@@ -18,13 +18,14 @@ from liverus.study.record import Record
 STORE_FILE = "measurements.sqlite"
 FORMAT_VERSION = 1
 REDRAWS_KEPT = 2
+# AUTOINCREMENT, so that a record that was read before a rerun never points at another file's item.
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, json TEXT);
 CREATE TABLE IF NOT EXISTS files (
     location TEXT PRIMARY KEY, stamp TEXT, recipe TEXT, sha256 TEXT, key TEXT, identity TEXT);
 CREATE TABLE IF NOT EXISTS items (
-    id INTEGER PRIMARY KEY, location TEXT REFERENCES files ON DELETE CASCADE, edit INTEGER, frame INTEGER,
-    status TEXT, reason TEXT, fingerprint TEXT, likeness TEXT, annotated INTEGER,
+    id INTEGER PRIMARY KEY AUTOINCREMENT, location TEXT REFERENCES files ON DELETE CASCADE, edit INTEGER,
+    frame INTEGER, status TEXT, reason TEXT, fingerprint TEXT, likeness TEXT, annotated INTEGER,
     acquisition TEXT, json TEXT);
 CREATE INDEX IF NOT EXISTS items_of_file ON items (location);
 CREATE TABLE IF NOT EXISTS attachments (
@@ -126,11 +127,17 @@ class Store:
         statement = f"SELECT {columns} FROM items WHERE location = ? AND edit = 0 ORDER BY id"
         return self._database.execute(statement, (location,)).fetchall()
 
+    def measured_locations(self) -> set[str]:
+        statement = "SELECT location FROM items WHERE status IN (?, ?)"
+        rows = self._database.execute(statement, (Status.OK.value, Status.REJECTED.value))
+        return {location for (location,) in rows}
+
     def origin(self, item: int) -> tuple[str, str]:
         """The location and hash of the item's file."""
         statement = "SELECT location, sha256 FROM items JOIN files USING (location) WHERE id = ?"
-        location, sha256 = self._database.execute(statement, (item,)).fetchone()
-        return location, sha256
+        if row := self._database.execute(statement, (item,)).fetchone():
+            return row["location"], row["sha256"]
+        raise LiverusError("The results have changed since they were read: open them again.")
 
     def redrawn(self, item: int, edit: int) -> tuple[int, Item] | None:
         """The measurement of `item` in the region of `edit`, and its number."""
@@ -171,6 +178,15 @@ class Store:
                 acquisition=Acquisition(**json.loads(row["acquisition"])),
                 item=row["item"],
             )
+
+    def identities(self) -> Iterator[tuple[str, Identity]]:
+        """The subject of each measured item, with whom its file names."""
+        statement = (
+            "SELECT DISTINCT subject, identity FROM listing JOIN items ON id = item"
+            " JOIN files USING (location) WHERE NOT withheld AND json != '{}'"
+        )
+        for subject, identity in self._database.execute(statement):
+            yield subject, Identity(**json.loads(identity))
 
     def input_hashes(self) -> dict[str, str]:
         statement = (

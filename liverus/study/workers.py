@@ -23,6 +23,8 @@ Task = Callable[[Any, Progress], Any]
 PROGRESS_STEPS = 100
 POLL_SECONDS = 0.1
 STDERR = 2
+# Windows cannot wait for more pipes at once.
+MOST_WORKERS = 60
 # A worker that says nothing for this long hangs, and is treated as dead.
 LONGEST_SILENCE_SECONDS = 600.0
 # One thread each: the cores are shared out by process, and sums come out the same for any number of jobs.
@@ -54,7 +56,7 @@ def run_tasks(
     waiting = deque(range(len(tasks)))
     workers: dict[Any, _Worker] = {}
     retried: set[int] = set()
-    done = 0
+    done, jobs = 0, min(jobs, MOST_WORKERS)
 
     def hand_out(pipe: Any) -> None:
         worker = workers[pipe]
