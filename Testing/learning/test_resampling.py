@@ -88,3 +88,8 @@ def test_holm_is_statsmodels(p_values):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("gc.collect", lambda: None)  # statsmodels calls it each time, and it is slow
         assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+def test_two_faultless_methods_get_no_interval_that_would_prove_them_equal():
+    comparison = compare(np.ones(100), np.ones(100))
+    assert comparison.difference.value == 0 and np.isnan(comparison.difference.low)

@@ -26,6 +26,8 @@ def reported(tmp_path_factory):
             study / "rf" / "P1" / f"{date}.rf", Tissue(0.5 + 0.1 * visit, 110, 25), scanner, 2, 5 + visit
         )
         manifest.append(f"{date}.rf,{date}")
+    write_rf(study / "rf" / "P1" / "again.rf", Tissue(0.7, 110, 25), scanner, 2, 20)
+    manifest.append(f"again.rf,{date}")
     frames = [screen(20.0, seed) for seed in (70, 70, 71)]
     write_dicom(study / "screens" / "cine", frames, Visit("../<i>P2"))
     (study / "dates.csv").write_text("\n".join(manifest))

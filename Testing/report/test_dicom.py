@@ -8,7 +8,8 @@ import pytest
 from pydicom.sr.codedict import codes as standard
 
 from liverus.report.dicom import codes
-from support.study import by_file, liverus, table
+from support.slicer_app import ROOT, run_slicer
+from support.study import SCALE, by_file, liverus, table, write_image
 
 
 def result(reported, subject, name):
@@ -70,6 +71,30 @@ def test_the_map_within_the_segment_is_the_tables_mean_and_both_name_their_frame
 def test_scans_alone_get_no_dicom_and_the_user_is_told(reported, tmp_path, capsys):
     assert liverus("report", reported / "qus", "--dicom", "--out", tmp_path) == 1
     assert "no DICOM study" in capsys.readouterr().err
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_source_with_missing_and_misspelt_tags_gets_valid_results(tmp_path):
+    odd = {"PatientBirthDate": "1947.09.29", "PatientSex": "male", "PatientAge": "55", "StudyID": "x" * 30}
+    source = pydicom.dcmread(write_image(tmp_path / "IM", "P3", tags=odd | {"PatientIdentityRemoved": "YES"}))
+    del source.Modality, source.StudyDate, source.AccessionNumber
+    source.save_as(tmp_path / "IM")
+    liverus("swe", "measure", tmp_path / "IM", *SCALE, "--out", tmp_path / "swe")
+    assert liverus("report", tmp_path / "swe", "--dicom", "--out", tmp_path / "report") == 0
+    for name in ("report", "image1-roi", "image1-map"):
+        path = result(tmp_path, "P3", f"exam1-{name}")
+        written = pydicom.dcmread(path)
+        assert (written.PatientBirthDate, written.PatientSex, written.StudyID) == ("19470929", "M", "")
+        if shutil.which("dciodvfy"):
+            assert "Error" not in subprocess.run(["dciodvfy", path], capture_output=True, text=True).stderr
+
+
+def test_the_highdicom_that_slicer_bundles_writes_them_too(reported, tmp_path):
+    arguments = ("report", reported / "swe", "--dicom", "--out", tmp_path / "report")
+    script = ROOT / "Scripts" / "liverus_in_slicer.py"
+    ran = run_slicer(script, *arguments, home=tmp_path / "home", window=False, modules=())
+    assert ran.returncode == 0, ran.stdout
+    assert hd.sr.srread(result(tmp_path, "P1", "exam1-report")).PatientName == "Müller^Jürgen"
 
 
 def test_standard_codes_are_those_of_pydicoms_dictionary():

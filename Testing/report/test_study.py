@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support.study import liverus, table
+from support.study import SCALE, liverus, table, write_image
 
 
 def page_of(reported, subject):
@@ -17,8 +17,9 @@ def test_a_liver_report_gives_the_change_since_the_last_visit(reported):
     page = page_of(reported, "P1").read_text(encoding="utf-8")
     *_, before, after = (float(row["median_kpa"]) for row in table(reported / "swe" / "exams.csv"))
     assert f"{after - before:+.1f} kPa" in page
-    *_, before, after = (float(row["attenuation_db_cm_mhz"]) for row in table(reported / "qus" / "scans.csv"))
-    assert f"{after - before:+.2f} dB/cm/MHz" in page
+    scans = table(reported / "qus" / "scans.csv")
+    *_, before, first, second = (float(row["attenuation_db_cm_mhz"]) for row in scans)
+    assert f"{(first + second) / 2 - before:+.2f} dB/cm/MHz" in page and "Mean of 2 scans" in page
     assert "since 2023-03-01" in page and "Jürgen" not in page
 
 
@@ -33,6 +34,13 @@ def test_the_cohort_page_states_the_real_settings_and_links_safely(reported):
 def test_the_same_images_twice_are_refused(reported, tmp_path):
     again = shutil.copytree(reported / "swe", tmp_path / "again")
     assert liverus("report", reported / "swe", again, "--out", tmp_path / "out") == 2
+
+
+def test_two_sites_patients_with_one_id_are_not_joined(reported, tmp_path, capsys):
+    write_image(tmp_path / "IM", "P1", seed=99, tags={"PatientName": "Other^Person"})
+    liverus("swe", "measure", tmp_path / "IM", *SCALE, "--out", tmp_path / "site")
+    assert liverus("report", reported / "swe", tmp_path / "site", "--out", tmp_path / "out") == 2
+    assert "P1 has another name" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")

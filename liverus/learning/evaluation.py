@@ -29,6 +29,11 @@ class LevelResult:
     auroc_replicates: np.ndarray
     metrics: Metrics
 
+    @property
+    def by_fold(self) -> bool:
+        """Whether the AUROC differs from that of all scores ranked together."""
+        return bool(self.stratum.any())
+
 
 @dataclass(frozen=True)
 class MethodResult:

@@ -91,11 +91,10 @@ def compare(replicates: np.ndarray, baseline: np.ndarray) -> Comparison:
     """A two-sided test of the difference over its bootstrap standard deviation, and the matching interval."""
     difference = replicates - baseline
     spread = float(np.nanstd(difference[1:], ddof=1))
-    if spread > 1e-12:
-        p_value = math.erfc(abs(difference[0]) / spread / math.sqrt(2))
-    else:
-        p_value = 1.0 if abs(difference[0]) < 1e-12 else math.nan
     gain = float(difference[0])
+    if not spread > 1e-12:  # two methods without a mistake: an interval of no width would prove them equal
+        return Comparison(Estimate(gain), 1.0 if abs(gain) < 1e-12 else math.nan)
+    p_value = math.erfc(abs(gain) / spread / math.sqrt(2))
     return Comparison(Estimate(gain, gain - Z_95 * spread, gain + Z_95 * spread), p_value)
 
 

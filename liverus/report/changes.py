@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from liverus.errors import Status
+from liverus.learning.domain import band_of
 from liverus.report.page import Html, number, table
 from liverus.report.stiffness import kpa
-from liverus.study.livers import ScanVisit, StiffnessVisit
+from liverus.study.livers import ATTENUATION, ScanVisit, StiffnessVisit
 
 
 def stiffness_history(visits: Sequence[StiffnessVisit]) -> Html:
@@ -43,36 +43,40 @@ def stiffness_change(before: StiffnessVisit, after: StiffnessVisit) -> str:
 def scan_history(visits: Sequence[ScanVisit]) -> Html:
     rows = []
     for index, visit in enumerate(visits):
-        record = visit.record
-        values = record.values if record.status is Status.OK else {}
-        earlier = [v for v in visits[:index] if v.record.status is Status.OK]
+        earlier = [v for v in visits[:index] if v.used]
         earlier = [v for v in earlier if v.date != visit.date] or earlier
         rows.append(
             (
-                visit.date or record.file,
-                number(values.get("attenuation_db_cm_mhz"), 2, "dB/cm/MHz"),
-                number(values.get("bsc_db"), 1, "dB"),
-                number(values.get("nakagami_m"), 2),
-                record.status.value if not values else scan_change(earlier[-1], visit) if earlier else "",
+                visit.label,
+                number(visit.mean(ATTENUATION), 2, "dB/cm/MHz"),
+                number(visit.mean("bsc_db"), 1, "dB"),
+                number(visit.mean("nakagami_m"), 2),
+                len(visit.used),
+                scan_change(earlier[-1], visit) if earlier and visit.used else "",
             )
         )
-    return table(("Scan", "Attenuation", "BSC", "Nakagami m", "Change"), rows)
+    return table(("Exam", "Attenuation", "BSC", "Nakagami m", "Scans", "Change"), rows)
 
 
 def scan_change(before: ScanVisit, after: ScanVisit) -> str:
-    old, new = before.record.values, after.record.values
     if obstacle := _order_unknown(before.date, after.date):
         return obstacle
-    if before.record.acquisition != after.record.acquisition:
+    if len({record.acquisition for record in (*before.used, *after.used)}) > 1:
         return "not given: another scanner or probe"
-    if any(old[edge] != new[edge] for edge in ("band_low_mhz", "band_high_mhz")):
+    if before.mean(ATTENUATION) is None or after.mean(ATTENUATION) is None:
+        return "not given: no reference"
+    if band_of(before.typical.values) != band_of(after.typical.values):
         return "not given: another band"
+    compared = [(ATTENUATION, 2, "dB/cm/MHz")]
+    # The assumed wall moves the backscatter by decibels.
+    if before.results.facts["settings"]["wall"] == after.results.facts["settings"]["wall"]:
+        compared.append(("bsc_db", 1, "dB"))
     changes = [
-        f"{new[name] - old[name]:+.{places}f} {unit}"
-        for name, places, unit in (("attenuation_db_cm_mhz", 2, "dB/cm/MHz"), ("bsc_db", 1, "dB"))
-        if old[name] is not None and new[name] is not None
+        f"{new - old:+.{places}f} {unit}"
+        for name, places, unit in compared
+        if (old := before.mean(name)) is not None and (new := after.mean(name)) is not None
     ]
-    return f"{', '.join(changes)} since {before.date}" if changes else "not given: no reference"
+    return f"{', '.join(changes)} since {before.date}"
 
 
 def _order_unknown(before: str, after: str) -> str:

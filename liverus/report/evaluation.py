@@ -50,9 +50,9 @@ def _study_lines(study: Study) -> Iterator[str]:
     yield f"AUROC by subject for {evaluation.cohort.task.class_name(True)}, with its 95% interval:"
     comparisons = evaluation.against_baseline()
     for name, result in evaluation.results.items():
-        versus = f"  against the baseline, p {p_value(comparisons[name][1])}" if name in comparisons else ""
-        yield f"  {name:<11}{interval(result.subjects.metrics.auroc)}{versus}".replace(
-            "\N{NO-BREAK SPACE}", " "
-        )
+        versus = f"; against the baseline, p {p_value(comparisons[name][1])}" if name in comparisons else ""
+        metrics = result.subjects.metrics
+        pooled = f"  within folds, {metrics.auroc_pooled:.2f} pooled" if result.subjects.by_fold else ""
+        yield f"  {name:<11}{interval(metrics.auroc)}{pooled}{versus}".replace("\N{NO-BREAK SPACE}", " ")
     if evaluation.cohort.acquisition.simulated:
         yield SIMULATED

@@ -35,7 +35,9 @@ def _body(study: Study) -> Iterator[Html]:
     yield _discrimination(evaluation, "units")
     yield note(
         f"Brackets hold 95% intervals from {RESAMPLES} resamples of subjects. A trained method's AUROC "
-        "compares subjects within a fold. The p-values are paired, with Holm's adjustment.",
+        "compares subjects within a fold, since each fold has its own model. 'Pooled' ranks all folds' "
+        "scores together, as one ROC curve of predictions.csv does. "
+        "The p-values are paired, with Holm's adjustment.",
         None
         if study.frozen
         else " Models are not refitted in the resamples, so near an AUROC of 0.5 the "
@@ -92,9 +94,11 @@ def _discrimination(evaluation: Evaluation, level: str) -> Html:
         versus = ["baseline" if result is evaluation.baseline else "", ""]
         if name in comparisons:
             versus = [interval(comparisons[name][0].difference, "+z.2f"), p_value(comparisons[name][1])]
+        pooled = number(metrics.auroc_pooled, 2)
         method = tag("span", name, title=result.method.title)
-        rows.append((method, metrics.n, tag("b", interval(metrics.auroc)), *versus, *shares))
-    return table(("Method", "n", "AUROC", "Gain", "p", "Accuracy", "Sensitivity", "Specificity"), rows)
+        rows.append((method, metrics.n, tag("b", interval(metrics.auroc)), pooled, *versus, *shares))
+    header = ("Method", "n", "AUROC", "Pooled", "Gain", "p", "Accuracy", "Sensitivity", "Specificity")
+    return table(header, rows)
 
 
 def _cutoffs(evaluation: Evaluation) -> Iterator[Html]:

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 
 from liverus.learning.resampling import Estimate
 from liverus.report.page import NO_VALUE, Html, note, table, tag, warning
-from liverus.study.cohort_selection import Selection
+from liverus.study.cohort_selection import Selection, some
 
 
 def interval(estimate: Estimate, pattern: str = ".2f") -> str:
     if math.isnan(estimate.value):
         return NO_VALUE
+    if math.isnan(estimate.low):
+        return format(estimate.value, pattern)
     value, low, high = (format(number, pattern) for number in (estimate.value, estimate.low, estimate.high))
     return f"{value} " + f"({low} to {high})".replace(" ", "\N{NO-BREAK SPACE}")
 
@@ -51,10 +53,6 @@ def flow(selection: Selection, records: str) -> Iterator[Html]:
 
 def summary_lines(selection: Selection) -> Iterator[str]:
     """The same for a terminal or a panel, with only the first few names."""
-
-    def some(names: list[str] | tuple[str, ...]) -> str:
-        return ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
-
     yield f"Used {len(selection.subjects)} of {selection.found_subjects} subjects."
     for exclusion in selection.exclusions:
         who = f", and with them {len(exclusion.subjects)} subjects ({some(exclusion.subjects)})"

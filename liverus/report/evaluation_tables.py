@@ -23,7 +23,7 @@ Row = dict[str, Any]
 
 RUN_FORMAT = 1
 METRIC_COLUMNS: tuple[str, ...] = ("method", "level", "n", "auroc", "auroc_low", "auroc_high")
-METRIC_COLUMNS += ("accuracy", "sensitivity", "specificity")
+METRIC_COLUMNS += ("accuracy", "sensitivity", "specificity", "auroc_from", "auroc_pooled")
 
 
 def write_rows(path: Path, rows: list[Row], leading: tuple[str, ...] = ()) -> None:
@@ -89,6 +89,7 @@ def _level_rows(evaluation: Evaluation, name: str, result: MethodResult) -> Iter
             continue
         outcome = getattr(result, attribute)
         row = {"method": name, "level": level, **_flat(vars(outcome.metrics))}
+        row["auroc_from"] = "score within each fold" if outcome.by_fold else "score"
         yield attribute, row | (lipid_errors(evaluation, outcome) if result.method.regresses else {})
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from liverus.errors import Status
 from liverus.report.changes import scan_history, stiffness_history
-from liverus.report.page import Html, note, picture, tag, warning, write_page
+from liverus.report.page import Html, note, number, picture, tag, warning, write_page
 from liverus.report.parts import prediction, review_mark
 from liverus.report.scans import MAIN_ESTIMATES, estimates_table, extent, roi_figure
 from liverus.report.stiffness import exam_summary, kpa
 from liverus.study.item import PICTURE
-from liverus.study.livers import Liver, ScanVisit, StiffnessVisit
+from liverus.study.livers import ATTENUATION, Liver, ScanVisit, StiffnessVisit
 from liverus.study.models import model_of
 
 # What fits on the page.
@@ -60,17 +60,27 @@ def _stiffness(visits: Sequence[StiffnessVisit]) -> Iterator[Html]:
 
 
 def _fat(visits: Sequence[ScanVisit]) -> Iterator[Html]:
-    usable = [visit for visit in visits if visit.record.status is Status.OK]
+    usable = [visit for visit in visits if visit.used]
     if not usable:
         yield tag("h2", "Fat-related measures")
         yield (
-            warning(f"No RF scan is usable. {visits[-1].record.reason}")
+            warning(f"No RF scan is usable. {visits[-1].records[-1].reason}")
             if visits
             else note("No RF scan was measured.")
         )
         return
-    results, record = usable[-1].results, usable[-1].record
-    yield tag("h2", "Fat-related measures ", tag("small", record.date or record.file, class_="note"))
+    visit = usable[-1]
+    results, record = visit.results, visit.typical
+    yield tag("h2", "Fat-related measures ", tag("small", visit.label, class_="note"))
+    if len(attenuations := visit.known(ATTENUATION)) > 1:
+        yield tag(
+            "p",
+            f"Mean of {len(attenuations)} scans: attenuation ",
+            tag("b", number(visit.mean(ATTENUATION), 2, "dB/cm/MHz")),
+            f" ({min(attenuations):.2f} to {max(attenuations):.2f}), backscatter ",
+            tag("b", number(visit.mean("bsc_db"), 1, "dB")),
+            ". The scan nearest that attenuation:",
+        )
     with results.store() as store:
         yield tag("div", roi_figure(record, store), estimates_table(record, MAIN_ESTIMATES), class_="beside")
     yield prediction(record.values)

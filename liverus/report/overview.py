@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from liverus.errors import Status
+from liverus.learning.domain import band_of
 from liverus.report.charts import chart
 from liverus.report.methods import methods_paragraph
 from liverus.report.page import Html, note, number, table, tag, warning, write_page
@@ -33,7 +34,7 @@ def _body(
     runs: Runs, livers: Sequence[Liver], pages: Mapping[str, str], notes: Sequence[str]
 ) -> Iterator[Html]:
     exams = [visit.exam for liver in livers for visit in liver.stiffness]
-    scans = [v.record for liver in livers for v in liver.scans if v.record.status is Status.OK]
+    scans = [record for liver in livers for visit in liver.scans for record in visit.used]
     yield figures(
         ("subjects", len(livers)),
         ("stiffness exams", len(exams)),
@@ -42,7 +43,7 @@ def _body(
         ("subjects with both", sum(bool(liver.stiffness and liver.scans) for liver in livers)),
     )
     yield from map(warning, [*notes, *(text for results, _ in runs for text in results.facts["notes"])])
-    distributions = {
+    distributions: dict[tuple[str, float], Sequence[float | None]] = {
         ("Median stiffness (kPa)", 1): [exam.summary.median_kpa for exam in exams if exam.used],
         ("IQR/median", 0.05): [exam.summary.iqr_over_median for exam in exams if len(exam.used) > 1],
         ("Fill-in (%)", 5): [r.values.get("fill_in_percent") for exam in exams for r in exam.records],
@@ -56,16 +57,7 @@ def _body(
         *(_histogram(title, width, values) for (title, width), values in distributions.items()),
         class_="beside",
     )
-    if (
-        len(
-            {
-                (r.values["band_low_mhz"], r.values["band_high_mhz"])
-                for r in scans
-                if r.values["bsc_db"] is not None
-            }
-        )
-        > 1
-    ):
+    if len({band_of(record.values) for record in scans if record.values["bsc_db"] is not None}) > 1:
         yield warning("The scans were analysed in different bands, so their backscatter does not compare.")
     for results, records in runs:
         yield tag("h2", "Stiffness" if results.kind == "swe" else "QUS", ": exclusions and methods")
@@ -73,7 +65,7 @@ def _body(
         yield _exclusions(records)
         yield tag("p", methods_paragraph(results, records))
     yield tag("h2", "Subjects")
-    yield note("The latest exam and scan of each.")
+    yield note("The latest exams of each, with the mean of an exam's RF scans.")
     header = ("Subject", "Exams", "Stiffness", "Reliable", "RF scans", "Attenuation (dB/cm/MHz)", "BSC (dB)")
     yield table(header, (_subject_row(liver, pages[liver.subject]) for liver in livers))
 
@@ -103,14 +95,13 @@ def _exclusions(records: Sequence[Record]) -> Html:
 
 def _subject_row(liver: Liver, page: str) -> Sequence[object]:
     summary = liver.stiffness[-1].exam.summary if liver.stiffness else None
-    usable = [visit.record.values for visit in liver.scans if visit.record.status is Status.OK]
-    values = usable[-1] if usable else {}
+    usable = [visit for visit in liver.scans if visit.used]
     return (
         tag("a", liver.subject, href=page),
         len(liver.stiffness),
         kpa(summary.median_kpa, summary.at_least) if summary else "",
         ("yes" if summary.reliable else "no") if summary else "",
-        len(usable),
-        number(values.get("attenuation_db_cm_mhz"), 2),
-        number(values.get("bsc_db"), 1),
+        sum(len(visit.used) for visit in usable),
+        number(usable[-1].mean("attenuation_db_cm_mhz"), 2) if usable else "",
+        number(usable[-1].mean("bsc_db"), 1) if usable else "",
     )

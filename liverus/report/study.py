@@ -10,7 +10,7 @@ from liverus.progress import Progress, silent
 from liverus.report.liver import write_liver_page
 from liverus.report.measurements import REPORT_FILE
 from liverus.report.overview import write_overview
-from liverus.study.database import writing_alone
+from liverus.study.database import remove_drafts, writing_alone
 from liverus.study.livers import livers_of
 from liverus.study.results import Results
 
@@ -32,6 +32,7 @@ def write_study_report(
     (out / SUBJECTS_FOLDER).mkdir(exist_ok=True)
     pages, problems, written = {}, [], set()
     with writing_alone(out):
+        remove_drafts(out)
         for done, liver in enumerate(livers):
             progress(done, len(livers))
             # The hash keeps apart IDs that differ only in letter case or punctuation.

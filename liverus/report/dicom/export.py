@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydicom.dataset import Dataset
 
-from liverus.errors import LiverusError, Status
+from liverus.errors import LiverusError
 from liverus.files import replacing
 from liverus.report.dicom.images import parametric_map, segmentation
 from liverus.report.dicom.measurements import Evidence, measurement_report
@@ -17,6 +17,7 @@ from liverus.study.swe_job import stored_roi
 from liverus.swe.elastogram import Elastogram
 
 PIXEL_KEYWORDS = ("PixelData", "FloatPixelData")
+UTF_8 = "ISO_IR 192"
 
 
 def write_dicom_results(folder: Path, liver: Liver) -> tuple[list[Path], list[str]]:
@@ -33,14 +34,16 @@ def write_dicom_results(folder: Path, liver: Liver) -> tuple[list[Path], list[st
                 for name, dataset in _objects(visit, _scans_of(liver, visit)):
                     folder.mkdir(parents=True, exist_ok=True)
                     paths.append(folder / f"liverus-exam{number}-{name}.dcm")
+                    dataset.SpecificCharacterSet = UTF_8
                     with replacing(paths[-1]) as draft:
                         dataset.save_as(draft, enforce_file_format=True)
             written += paths
         except LiverusError as error:
             problems.append(f"An exam of {liver.subject} has no DICOM results: {error}.")
-        except (ValueError, TypeError, AttributeError):
+        except (ValueError, TypeError, AttributeError, LookupError) as error:
             problems.append(
-                f"An exam of {liver.subject} has no DICOM results: its files' tags are not valid DICOM."
+                f"An exam of {liver.subject} has no DICOM results: they cannot be built from its files' "
+                f"tags ({type(error).__name__}), which may not be valid DICOM."
             )
     return written, problems
 
@@ -48,7 +51,7 @@ def write_dicom_results(folder: Path, liver: Liver) -> tuple[list[Path], list[st
 def _scans_of(liver: Liver, visit: StiffnessVisit) -> list[Record]:
     """RF scans of the exam's day, and undated ones if the subject has no other exam."""
     dates = {visit.date} - {""} | ({""} if len(liver.stiffness) == 1 else set())
-    usable = (scan.record for scan in liver.scans if scan.date in dates and scan.record.status is Status.OK)
+    usable = (record for scans in liver.scans if scans.date in dates for record in scans.used)
     return [record for record in usable if record.values["attenuation_db_cm_mhz"] is not None]
 
 

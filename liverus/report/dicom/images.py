@@ -45,7 +45,6 @@ def segmentation(
         instance_number=number,
         pixel_measures=_pixel_measures(elastogram),
         series_description="Liver stiffness ROI (research use)",
-        specific_character_set="ISO_IR 192",
         **EQUIPMENT,
     )
     result.PatientOrientation = ""
@@ -85,7 +84,6 @@ def parametric_map(header: Dataset, record: Record, elastogram: Elastogram, numb
         window_width=max(top_kpa, 1.0),
         content_qualification=hd.ContentQualificationValues.RESEARCH,
         series_description="Liver stiffness map (research use)",
-        specific_character_set="ISO_IR 192",
         **EQUIPMENT,
     )
     result.Laterality = ""

@@ -88,7 +88,6 @@ def measurement_report(exam: Exam, images: Sequence[Evidence], scans: Sequence[R
         instance_number=1,
         is_complete=True,
         series_description="Liver stiffness (research use)",
-        specific_character_set="ISO_IR 192",
         **EQUIPMENT,
     )
 

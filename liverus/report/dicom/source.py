@@ -5,11 +5,14 @@ import warnings
 from typing import Any
 
 import pydicom
+from pydicom.dataelem import DataElement
 from pydicom.dataset import Dataset
+from pydicom.valuerep import validate_value
 
 from liverus import __version__
 from liverus.errors import LiverusError
-from liverus.study.contents import sha256_of
+from liverus.study.contents import read_identity, sha256_of
+from liverus.study.identity import iso_date
 from liverus.study.record import Record
 from liverus.study.results import Results
 
@@ -25,6 +28,9 @@ MAY_BE_EMPTY = (
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
     *("StudyID", "StudyDate", "StudyTime", "AccessionNumber", "ReferringPhysicianName"),
 )
+# Results copy the patient's and the study's tags from these groups, and would inherit their faults.
+COPIED_GROUPS = (0x0008, 0x0010, 0x0020)
+MENDED_VRS = ("AS", "CS", "DA", "SH", "TM")
 
 
 def source_header(results: Results, record: Record) -> Dataset:
@@ -34,6 +40,8 @@ def source_header(results: Results, record: Record) -> Dataset:
     with results.store() as store:
         if sha256_of([path]) != store.origin(record.item)[1]:
             raise LiverusError("its file has changed since it was measured")
+    if not read_identity(path)[0].person:
+        raise LiverusError("it was not measured from DICOM files")
     with warnings.catch_warnings(action="ignore"):
         header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
         header.decode()
@@ -41,7 +49,28 @@ def source_header(results: Results, record: Record) -> Dataset:
         raise LiverusError(f"its file has no {missing[0]}")
     for keyword in MAY_BE_EMPTY:
         setattr(header, keyword, header.get(keyword, ""))
+    header.Modality = header.get("Modality") or "US"
+    sex = str(header.PatientSex)[:1].upper()
+    header.PatientSex = sex if sex in ("M", "F", "O") else ""
+    for element in header:
+        if element.tag.group in COPIED_GROUPS and element.VR in MENDED_VRS and element.VM == 1:
+            element.value = _valid_text(element)
+    if header.get("PatientIdentityRemoved") == "YES" and "DeidentificationMethodCodeSequence" not in header:
+        header.DeidentificationMethod = header.get("DeidentificationMethod") or "Not stated"
     return header
+
+
+def _valid_text(element: DataElement) -> str:
+    """The value as the standard writes it, or nothing."""
+    text = str(element.value)
+    if element.VR == "DA":
+        return iso_date(text).replace("-", "")
+    text = text.replace(":", "") if element.VR == "TM" else text
+    try:
+        validate_value(element.VR, text, pydicom.config.RAISE)
+    except ValueError:
+        return ""
+    return text
 
 
 def frame_number(header: Dataset, record: Record) -> int | None:
