@@ -1,15 +1,20 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
 from liverus import extras
-from liverus.cli import main
+from liverus.cli import learn_demo, main
 from liverus.learning import estimators, training
 from liverus.learning.model import Model
+from liverus.progress import silent
+from liverus.simulate.qus import scanner
+from liverus.simulate.swe import cohort as swe_cohort
 from liverus.simulate.swe.cohort import SMALL, write_cohort
+from liverus.study import batch
 from support.cohorts import qus_items, swe_items
 from support.cohorts_stored import read_table, store_results, with_scan_values, write_labels
 
@@ -83,6 +88,7 @@ def test_fibrosis_is_evaluated_with_all_of_the_papers_methods(screens, tmp_path)
         [row["positive"] == "true" for row in forest], [float(row["score"]) for row in forest]
     )
     assert float(metrics[3]["auroc_pooled"]) == pytest.approx(pooled, abs=1e-5)
+    assert (metrics[1]["auroc_from"], metrics[3]["auroc_from"]) == ("score", "score within each fold")
     assert len(read_table(tmp_path / "folds.csv")) == 4 * 3
     assert "Automatic ROI, whole exam" in [row["step"] for row in read_table(tmp_path / "steps.csv")]
     page = (tmp_path / "report.html").read_text("utf-8")
@@ -206,3 +212,19 @@ def test_a_model_from_simulations_gives_a_real_screen_no_probability(screens, re
     (row,) = read_table(tmp_path / "out" / "images.csv")
     assert not row["probability"]
     assert "cannot judge real data" in " ".join(row.values())
+
+
+def test_the_demo_runs_both_studies_to_the_end(tmp_path, monkeypatch, no_charts):
+    def in_this_process(job, tasks, jobs, progress):
+        return ((index, task(job, silent)) for index, task in enumerate(tasks))
+
+    for name, size in {"SWE_SUBJECTS": 12, "QUS_SUBJECTS": 12, "IMAGES": 1, "FRAMES": 1}.items():
+        monkeypatch.setattr(learn_demo, name, size)
+    monkeypatch.setattr(swe_cohort, "write_cohort", partial(write_cohort, size=SMALL, poor_share=0))
+    monkeypatch.setattr(scanner, "LINEAR", replace(scanner.LINEAR, lines=96, samples=1400))
+    monkeypatch.setattr(batch, "run_tasks", in_this_process)
+    assert liverus("demo --learn --out", tmp_path) == 0
+    for kind in ("swe", "qus"):
+        frozen = read_table(tmp_path / f"{kind}-study" / "validation" / "metrics.csv")[-1]
+        assert (frozen["level"], frozen["n"]) == ("subject", "12") and float(frozen["auroc"]) > 0.7
+    assert read_table(tmp_path / "qus-study" / "relations" / "correlations.csv")

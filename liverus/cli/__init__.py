@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from liverus import __version__
+from liverus.cli.terminal import say
 from liverus.errors import LiverusError, UsageError
 
 FAILED, WRONG_USAGE, INTERRUPTED = 1, 2, 130
@@ -51,13 +52,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except SystemExit as leaving:
         return int(leaving.code or 0)
     except LiverusError as error:
-        print(f"liverus: {error}", file=sys.stderr)
+        say(f"liverus: {error}", to_errors=True)
         return WRONG_USAGE if isinstance(error, UsageError) else FAILED
+    except BrokenPipeError:  # whoever read the output has seen enough
+        return FAILED
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
-        print(
-            f"liverus: {error.strerror or error}{where}. Mend that and run the command again.",
-            file=sys.stderr,
+        say(
+            f"liverus: {error.strerror or error}{where}. Mend that and run the command again.", to_errors=True
         )
         return FAILED
     except KeyboardInterrupt:

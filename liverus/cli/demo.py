@@ -28,9 +28,9 @@ def add_command(commands: Any) -> None:
 def run(parsed: argparse.Namespace) -> int:
     claim_folder(parsed.out, "the demo")
     if parsed.learn:
-        from liverus.cli import learn_demo
+        from liverus.cli.learn_demo import run as run_studies
 
-        learn_demo.run(parsed.out)
+        run_studies(parsed.out)
         return 0
     with progress_bar("Stiffness") as progress:
         rows = _stiffness(parsed.out, progress)

@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from liverus.cli.terminal import progress_bar
+from liverus.cli.terminal import progress_bar, say
 from liverus.errors import UsageError
 
 if TYPE_CHECKING:
@@ -132,7 +132,7 @@ def _evaluate(args: argparse.Namespace) -> int:
     frozen = Model.load(args.model) if args.model else None
     with progress_bar("Evaluating") as progress:
         study = evaluate_results(results, args.labels, args.out, options, progress, frozen)
-    print(f"{describe_study(study)}\nReport: {args.out / REPORT}")
+    say(f"{describe_study(study)}\nReport: {args.out / REPORT}")
     return 0
 
 
@@ -143,7 +143,7 @@ def _train(args: argparse.Namespace) -> int:
     options, results = _options(args), _results(args)
     with progress_bar("Training") as progress:
         training = train_results(results, args.labels, args.method, args.out, options, progress)
-    print(f"{describe_training(training)}\nModel: {args.out}")
+    say(f"{describe_training(training)}\nModel: {args.out}")
     return 0
 
 
@@ -152,5 +152,5 @@ def _relate(args: argparse.Namespace) -> int:
     from liverus.report.relation import describe_relations, write_relations
 
     relations = write_relations(_results(args), args.labels, args.out, args.threshold)
-    print(f"{describe_relations(relations)}\nReport: {args.out / REPORT}")
+    say(f"{describe_relations(relations)}\nReport: {args.out / REPORT}")
     return 0

@@ -132,6 +132,12 @@ def _add_measuring(parser: argparse.ArgumentParser, reference_required: bool) ->
         metavar="MM:DB_CM_MHZ|none",
         help="a layer above the liver; repeat it from the skin down",
     )
+    add(
+        "--capsule-attenuation",
+        type=float,
+        metavar="DB_CM_MHZ",
+        help="above a capsule that is drawn in review (default: the mean of --wall)",
+    )
 
 
 def _add_hints(parser: argparse.ArgumentParser) -> None:
@@ -160,5 +166,6 @@ def _settings(parsed: argparse.Namespace) -> tuple["QusSettings", Path | None]:
         band_mhz=parse_band(parsed.band) if parsed.band else None,
         roi=RoiMode.ALL if word == RoiMode.ALL or parsed.whole_mask else RoiMode.AUTO,
         wall=parse_wall(parsed.wall),
+        capsule_db_cm_mhz=parsed.capsule_attenuation,
     )
     return settings, None if word in tuple(RoiMode) else Path(parsed.roi)

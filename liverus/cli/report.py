@@ -1,11 +1,10 @@
 """`liverus report`."""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import Any
 
-from liverus.cli.terminal import progress_bar
+from liverus.cli.terminal import progress_bar, say
 
 MOST_PROBLEMS_SHOWN = 12
 
@@ -33,8 +32,8 @@ def run(parsed: argparse.Namespace) -> int:
     with progress_bar("Writing") as progress:
         problems = write_study_report(runs, parsed.out, parsed.dicom, progress)
     for problem in problems[:MOST_PROBLEMS_SHOWN]:
-        print(f"liverus: {problem}", file=sys.stderr)
+        say(f"liverus: {problem}", to_errors=True)
     if len(problems) > MOST_PROBLEMS_SHOWN:
-        print(f"liverus: ... and {len(problems) - MOST_PROBLEMS_SHOWN} more.", file=sys.stderr)
+        say(f"liverus: ... and {len(problems) - MOST_PROBLEMS_SHOWN} more.", to_errors=True)
     print(f"Reports: {parsed.out / REPORT_FILE}")
     return int(bool(problems))

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from liverus.cli.terminal import print_table
+from liverus.cli.terminal import print_table, say
 from liverus.errors import Status
+from liverus.learning.model import Model, Prediction
 from liverus.report.measurements import REPORT_FILE
 from liverus.report.page import number
 from liverus.study.exams import exams_of
+from liverus.study.models import model_of
 from liverus.study.record import Record
 from liverus.study.results import Results
 from liverus.swe.reading import reading
@@ -20,7 +22,7 @@ def summarise(results: Results) -> int:
     records = results.records()
     used = [record for record in records if record.status is Status.OK]
     if results.kind == "swe":
-        _print_stiffness(records, used)
+        _print_stiffness(records, used, model_of(results))
     else:
         _print_scans(used)
     counts = Counter(record.status for record in records)
@@ -31,28 +33,31 @@ def summarise(results: Results) -> int:
     refused = Counter(
         ("not classified", why) for record in used if (why := record.values.get("model_refusal"))
     )
-    for (status, reason), count in [*refused.items(), *reasons.items()][:MOST_LINES]:
-        print(f"  {count} {status}: {reason}")
-    for note in results.facts["notes"]:
-        print(note)
+    flagged = Counter(("flagged", why) for record in used if (why := record.values.get("model_flags")))
+    for (status, reason), count in [*refused.items(), *flagged.items(), *reasons.items()][:MOST_LINES]:
+        say(f"  {count} {status}: {reason}")
+    say(*results.facts["notes"])
     if model := results.facts["settings"]["model"]:
-        print(model["description"])
+        say(model["description"])
     print(f"Tables and pictures: {results.folder / REPORT_FILE}")
     return int(bool(counts[Status.FAILED] or (refused and refused.total() == len(used))))
 
 
-def _print_stiffness(records: Sequence[Record], used: Sequence[Record]) -> None:
+def _print_stiffness(records: Sequence[Record], used: Sequence[Record], model: Model | None) -> None:
     exams = [
         (
             exam.subject,
             exam.date,
             exam.summary.images_used,
             number(exam.summary.iqr_over_median, 2),
+            *([_verdict(exam.prediction(model))] if model else []),
             reading(exam.summary).text,
         )
         for exam in exams_of(records)
     ]
-    _print_some(("subject", "date", "images", "IQR/median", "median and reading"), exams)
+    _print_some(
+        ("subject", "date", "images", "IQR/median", *["model"] * bool(model), "median and reading"), exams
+    )
     loose = [
         (
             record.file,
@@ -67,6 +72,10 @@ def _print_stiffness(records: Sequence[Record], used: Sequence[Record]) -> None:
         print(
             f"{unsized} images have no pixel size, so their ROIs were sized in pixels: --pixel-mm gives one."
         )
+
+
+def _verdict(prediction: Prediction | None) -> str:
+    return f"{prediction.decision} ({prediction.probability:.2f})" if prediction else ""
 
 
 def _print_scans(used: Sequence[Record]) -> None:

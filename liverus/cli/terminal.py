@@ -40,9 +40,18 @@ def progress_bar(label: str) -> Iterator[Progress]:
             print(file=sys.stderr)
 
 
+def say(*lines: str, to_errors: bool = False) -> None:
+    """Print lines that may hold IDs or file names, which must not send control codes to the terminal."""
+    for line in "\n".join(lines).splitlines():
+        print(_printable(line), file=sys.stderr if to_errors else sys.stdout)
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    # An ID or a file name must not be able to send control codes to the terminal.
-    lines = [["".join(filter(str.isprintable, str(value))) for value in row] for row in (header, *rows)]
+    lines = [[_printable(str(value)) for value in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
