@@ -98,3 +98,13 @@ def test_a_float_volume_is_a_ready_made_map(logic):
     logic.load_volumes([volume], SweSettings(map_unit=Unit.KPA))
     assert logic.current.values["mean_kpa"] == pytest.approx(7, rel=0.01)
     assert logic.current.values["pixel_mm"] == 0.5
+
+
+def test_a_scene_that_was_opened_before_the_module_is_taken_up(loaded, tmp_path):
+    loaded.exclude()
+    save_scene(loaded.scene, tmp_path / "scene.mrb")
+    loaded.detach()
+    load_scene(loaded.scene, tmp_path / "scene.mrb")
+    later = type(loaded)(loaded.scene)
+    assert later.current.values["review"] == "excluded" and later.exam().summary.images_used == 2
+    later.detach()
