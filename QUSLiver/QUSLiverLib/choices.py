@@ -40,7 +40,7 @@ class Choices:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Choices":
         settings, hints = QusSettings.from_json(stored["settings"]), ScanHints.from_json(stored["hints"])
-        return cls(**stored | {"settings": settings, "hints": hints})
+        return cls(stored["reference"], stored["phantom"], settings, hints, stored["mask"], stored["subject"])
 
     def after(self, earlier: "Choices") -> "Choices":
         """For other scans: without what was said about the `earlier` ones' patient or files."""

@@ -49,7 +49,8 @@ def read_scan(results: Results, record: Record, progress: Progress) -> OpenScan:
         return OpenScan(scan, ScanConverter(scan.geometry), settings)
     job, source = qus_job_of(results, record)
     scan = open_scan(source.path, hints)
-    reference, mask = job.references.prepared_for(source, progress), job.mask and read_mask(job.mask, scan)
+    reference = job.references.prepared_for(source, progress)
+    mask = read_mask(job.mask, scan) if job.mask else None
     keeper = None
     if scan.frames <= MOST_FRAMES and scan.frames * np.prod(scan.geometry.shape) <= MOST_KEPT_SAMPLES:
         with suppress(LiverusError):  # the record gives the same reason

@@ -31,9 +31,8 @@ def sample_choices(folder: Path) -> Choices:
 
 def write_sample(folder: Path, progress: Progress) -> None:
     """The same bytes every time, so that a saved scene finds its files again."""
-    for seed, (name, scene) in enumerate(
-        ((SCAN, SCENE), (REFERENCE, PHANTOM), (SECOND_SCAN, SECOND_PHANTOM))
-    ):
+    scenes = {SCAN: SCENE, REFERENCE: Scene(PHANTOM), SECOND_SCAN: Scene(SECOND_PHANTOM)}
+    for seed, (name, scene) in enumerate(scenes.items()):
         progress(0, 0)
         write_rf(folder / name, scene, CONVEX, FRAMES, seed)
     write_certificate(folder / CERTIFICATE)

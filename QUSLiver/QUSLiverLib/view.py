@@ -13,6 +13,8 @@ from liverus.study.record import Record
 from liverus.study.results import Results
 
 CURVE = "curve_"
+# Measured with or without a reference, and in just the ROI.
+ROI_MAP = "nakagami_m"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ def stored_still(results: Results, record: Record) -> Still | None:
         return None
     pictures = {name: sitk.GetArrayFromImage(image) for name, image in images.items()}
     maps = {name: pictures[name] for name in MAP_KINDS if name in pictures}
-    roi = np.isfinite(list(maps.values())).any(axis=0) if maps else None
+    roi = np.isfinite(maps[ROI_MAP]) if ROI_MAP in maps else None
     arrays = results.arrays(record)
     curves = {name.removeprefix(CURVE): arrays[name] for name in arrays if name.startswith(CURVE)}
     view = View(roi, pictures.get("left_out"), maps, Curves(**curves) if curves else None)

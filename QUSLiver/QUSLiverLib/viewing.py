@@ -23,6 +23,7 @@ from QUSLiverLib.charts import Charts
 from QUSLiverLib.drawing import Drawing
 from QUSLiverLib.frames import Frames
 from QUSLiverLib.overlays import Overlays
+from QUSLiverLib.pointer import Pointer
 from QUSLiverLib.reading import OpenScan, read_pictures, read_scan
 from QUSLiverLib.view import Still, View, plane_of, stored_still
 
@@ -54,6 +55,19 @@ class ViewingLogic(ModelLogic):
         self.later: Callable[[Callable[[], object]], object] = lambda action: action()
         self.showings, self._scan = 0, ""
         self._let_go()
+
+    def _let_go(self) -> None:
+        self.frames.release()
+        self.opened: OpenScan | None = None
+        self.converter: ScanConverter | None = None
+        self.drawing, self.unread = Drawing(), ""
+        self._had_frames: bool = False
+        self._still: tuple[int, Still | None] | None = None
+        self._trial: Trial | None = None
+        self._pointer: Pointer | None = None
+        self._on_canvas: object = None
+        self._reading: object = None
+        self._drawn: object = STALE
 
     @property
     def shown(self) -> Record | None:
@@ -105,25 +119,9 @@ class ViewingLogic(ModelLogic):
         self.show(self.current)
 
     def point_at(self, ras: Any) -> None:
-        """Plot the spectra of the measured block at a point. Elsewhere, the last one stays."""
-        trial = self._trial
-        if not (
-            self.converter and self._drawn is trial and trial and isinstance(trial.outcome, ScanMeasurement)
-        ):
-            return
-        x, y = plane_of(self.converter).to_pixel(ras)
-        blocks = trial.outcome.blocks
-        place = blocks.at(*map(float, self.converter.from_pixel(y, x)))
-        if place is None or place == self._block:
-            return
-        self._block = column, row = place
-        reference_db = None if blocks.reference_db is None else blocks.reference_db[place]
-        spectra = {"mhz": blocks.mhz, "sample_db": blocks.sample_db[place], "reference_db": reference_db}
-        self.charts.show_spectra(spectra, blocks.depth_mm[row])
-        lines, samples = map(np.arange, blocks.geometry.shape)
-        across = np.abs(lines - blocks.line[column]) <= blocks.lines_per_block / 2
-        along = np.abs(samples - blocks.sample[row]) <= blocks.samples_per_block / 2
-        self.overlays.mark_block(self.converter.to_display(np.outer(across, along)))
+        """Plot the spectra of the measured block at a point."""
+        if self._pointer:
+            self._pointer.point_at(ras)
 
     def reopen(self, folder: Path) -> None:
         self._let_go()
@@ -132,18 +130,6 @@ class ViewingLogic(ModelLogic):
     def forget(self) -> None:
         self._let_go()
         super().forget()
-
-    def _let_go(self) -> None:
-        self.frames.release()
-        self.opened: OpenScan | None = None
-        self.converter: ScanConverter | None = None
-        self.drawing, self.unread, self._had_frames = Drawing(), "", False
-        self._still: tuple[int, Still | None] | None = None
-        self._trial: Trial | None = None
-        self._on_canvas: object = None
-        self._reading: object = None
-        self._block: object = None
-        self._drawn: object = STALE
 
     def _begin(self, record: Record) -> None:
         self._let_go()
@@ -225,6 +211,8 @@ class ViewingLogic(ModelLogic):
                 outcome = self.opened.keeper.measure(self.outline, self.drawing.capsule, shown_frame=frame)
             except LiverusError as error:
                 outcome = error
+            except OSError as error:
+                outcome = LiverusError(sentence(error))
             self._trial = Trial(self.drawing, frame, outcome)
         return self._trial
 
@@ -241,12 +229,11 @@ class ViewingLogic(ModelLogic):
         source = trial or (still and record is self.current and (still, frame))
         if source == self._drawn and self.overlays.regions:
             return
-        self._drawn, self._block, view = source, None, View()
-        if trial and self.converter:
-            view = (
-                View() if isinstance(trial.outcome, LiverusError) else View.of(trial.outcome, self.converter)
-            )
-        elif source and still:
+        self._drawn, self._pointer, view = source, None, View()
+        if trial and self.converter and isinstance(trial.outcome, ScanMeasurement):
+            view = View.of(trial.outcome, self.converter)
+            self._pointer = Pointer(trial.outcome.blocks, self.converter, self.overlays, self.charts)
+        elif source and still and not trial:
             view = still.view if still.frame == frame else replace(view, curves=still.view.curves)
         self.overlays.show(view, self.frames.volume)
         self.charts.show_curves(view.curves)

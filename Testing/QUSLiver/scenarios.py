@@ -44,6 +44,7 @@ def the_steps_in_order_give_the_command_lines_folder(folder):
     assert cell(0) == "\N{EN DASH}" != cell(6)
     choose_reference(folder)
     assert cell(0) != "\N{EN DASH}" == cell(3) and "abdominal wall" in ui.notesLabel.text
+    assert "--" not in ui.notesLabel.text
     set_wall()
     assert ui.pendingLabel.visible
     click(ui.applyButton)
@@ -121,12 +122,16 @@ def a_capsule_line_stands_for_the_wall(folder):
 
 
 def maps_plots_and_a_blocks_spectra_are_in_the_views(folder):
+    from liverus.slicerkit.nodes import legend_of
+
     load(folder)
     manager = slicer.app.layoutManager()
     press("M")
     shown = manager.sliceWidget("Red").sliceLogic().GetForegroundLayer().GetVolumeNode()
     assert shown is logic.overlays.map("attenuation_db_cm_mhz")
+    assert legend_of(shown).GetVisibility()
     ui.mapBox.currentIndex = 0
+    assert not legend_of(shown).GetVisibility()
     hover((12, -48, 0))
     views = [manager.plotWidget(number).plotView() for number in range(manager.plotViewCount)]
     assert sorted(view.chart().GetNumberOfPlots() for view in views if view.visible) == [2, 2, 3]

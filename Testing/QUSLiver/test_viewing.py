@@ -24,7 +24,7 @@ def test_the_vessel_lies_where_it_was_simulated(loaded):
     assert value_at(loaded.overlays.left_out, VESSEL_RAS) == Exclusion.VESSEL
     assert value_at(loaded.frames.volume, VESSEL_RAS) + 60 < value_at(loaded.frames.volume, mirrored)
     attenuation = loaded.overlays.map("attenuation_db_cm_mhz")
-    assert np.isnan(value_at(attenuation, VESSEL_RAS))
+    assert np.isnan(value_at(loaded.overlays.map("bsc_db"), VESSEL_RAS))
     assert value_at(attenuation, mirrored) == pytest.approx(0.7, abs=0.2)
 
 
@@ -68,10 +68,15 @@ def test_pointing_plots_the_block_under_the_pointer(loaded):
 
 
 def test_the_stored_frame_shows_before_the_file_is_read_and_a_late_read_is_dropped(logic, folder):
+    from liverus.slicerkit.segments import read_segment
+
     reads = []
     logic.run_reads = reads.append
     logic.open(folder)
     assert len(logic.frames.numbers) == 1 and logic.overlays.map("bsc_db") and not logic.can_draw
+    stored = read_segment(logic.overlays.regions, "roi")
+    logic.finish_reading()
+    assert np.array_equal(stored, read_segment(logic.overlays.regions, "roi"))
     logic.step_review()
     at_once(reads[0])
     assert not logic.can_draw

@@ -1,6 +1,5 @@
 """Small simulated scans on disk, and the command line's tables to compare the module's with."""
 
-import csv
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +8,7 @@ from liverus.simulate.qus.scanner import CONVEX
 from liverus.simulate.qus.scene import Layer, Scene, Vessel
 from liverus.simulate.qus.tissue import Tissue
 from liverus.simulate.qus.writing import write_reference, write_rf
+from support import swe_exams
 
 SCANNER = replace(CONVEX, lines=128, samples=2000)
 FRAMES = 3
@@ -42,9 +42,8 @@ def command_line(files, inputs, out, *options):
     return out
 
 
-def table(folder, name="scans.csv"):
-    with (folder / name).open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+def table(folder):
+    return swe_exams.table(folder, "scans.csv")
 
 
 def estimates(row):

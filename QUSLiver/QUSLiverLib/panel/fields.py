@@ -11,6 +11,7 @@ from liverus.errors import UsageError
 from liverus.qus.geometry import ProbeKind
 from liverus.qus.readers.hints import OPTIONS, ScanHints
 from liverus.qus.settings import MAX_WALL_DB_CM_MHZ, MAX_WALL_MM, WallLayer
+from QUSLiverLib.panel.wording import fact_titles, in_panel_words
 
 NOT_STATED, NO_WALL = 0, 1
 
@@ -47,7 +48,8 @@ class WallField:
         self._box, self._form, self._edited = ui.wallBox, ui.layersForm, edited
         self.layers: list[tuple[Any, Any]] = []
         self._rows: list[Any] = []
-        self._box.connect("currentIndexChanged(int)", lambda: (self._lay_out(), edited()))
+        self._box.connect("currentIndexChanged(int)", lambda: self._lay_out())
+        self._box.connect("currentIndexChanged(int)", lambda: edited())
         self._lay_out()
 
     def read(self) -> tuple[WallLayer, ...] | None:
@@ -100,19 +102,7 @@ class FactsField:
 
     def __init__(self, ui: Any, edited: Callable[[], object], entered: Callable[[], object]) -> None:
         self._ui = ui
-        titles = {
-            "sampling_mhz": _("Sampling rate (MHz):"),
-            "probe": _("Probe:"),
-            "line_spacing_mm": _("Line spacing (mm):"),
-            "radius_mm": _("Probe's radius (mm):"),
-            "sector_deg": _("Sector (degrees):"),
-            "first_depth_mm": _("First depth (mm):"),
-            "sound_speed_m_s": _("Speed of sound (m/s):"),
-            "demodulation_mhz": _("Demodulation (MHz):"),
-            "q_sign": _("Sign of Q:"),
-            "axes": _("Order of the axes:"),
-            "variable": _("Array's name:"),
-        }
+        titles = fact_titles()
         self.fields: dict[str, Any] = {}
         self._titles: dict[str, Any] = {}
         for option in OPTIONS:
@@ -127,7 +117,7 @@ class FactsField:
                 field.returnPressed.connect(lambda: entered())
             field.toolTip = f"{option.help[0].upper()}{option.help[1:]} ({option.flag})."
             self.fields[option.name] = field
-            self._titles[option.name] = title = qt.QLabel(titles.get(option.name, option.flag))
+            self._titles[option.name] = title = qt.QLabel(f"{titles.get(option.name, option.flag)}:")
             ui.factsForm.layout().addRow(title, field)
 
     def read(self) -> ScanHints:
@@ -147,12 +137,6 @@ class FactsField:
             )
             setattr(field, "currentText" if name == "probe" else "text", text)
 
-    def worded(self, text: str) -> str:
-        """With the fields' titles in place of the command line's options."""
-        for option in OPTIONS:
-            text = text.replace(option.flag, f"“{self._titles[option.name].text.rstrip(':')}”")
-        return text
-
     def ask(self, missing: Sequence[str], advice: str, given: ScanHints, notes: str) -> None:
         """`missing` are as a reader names them, such as "--line-spacing-mm or --sector-deg"."""
         flags, probe = " ".join(missing).split(), self._text("probe")
@@ -168,7 +152,9 @@ class FactsField:
         text = _("Nothing is guessed: fill these in, and Apply.") if missing else ""
         if "--line-spacing-mm" in flags and "--sector-deg" in flags:
             text += " " + _("Line spacing or sector is enough.")
-        self._ui.factsLabel.text = f"{advice[0].upper()}{self.worded(advice[1:])}. {text}" if advice else text
+        self._ui.factsLabel.text = (
+            f"{advice[0].upper()}{in_panel_words(advice[1:])}. {text}" if advice else text
+        )
         self._ui.factsLabel.visible, self._ui.factsGroup.visible = bool(text), anything
 
     def _text(self, name: str) -> str:

@@ -19,7 +19,7 @@ from liverus.slicerkit.ui.install import offer_to_install
 from liverus.study.record import Record
 from QUSLiverLib.logic import QUSLiverLogic
 from QUSLiverLib.panel.certificate import CERTIFICATES
-from QUSLiverLib.panel.fields import FactsField
+from QUSLiverLib.panel.wording import in_panel_words
 
 LEAST_SHARE_PERCENT = 0.5
 TABLE_WIDTH_LINES = 27
@@ -27,8 +27,8 @@ NO_VALUE = "\N{EN DASH}"
 
 
 class NumbersSection:
-    def __init__(self, logic: QUSLiverLogic, ui: Any, activity: Activity, facts: FactsField) -> None:
-        self.logic, self.ui, self.activity, self._facts = logic, ui, activity, facts
+    def __init__(self, logic: QUSLiverLogic, ui: Any, activity: Activity) -> None:
+        self.logic, self.ui, self.activity = logic, ui, activity
         self._records: object = None
         for table in (ui.estimateTable, ui.furtherTable, ui.checkTable):
             table.verticalHeader().hide()
@@ -51,7 +51,7 @@ class NumbersSection:
             return
         self._describe_scan(record)
         values, measured = record.values, bool(record.values.get("blocks"))
-        asked = logic.lacking[0] and record.status is Status.FAILED and "--" in record.reason
+        asked = logic.lacking[0] and record.status is Status.FAILED and logic.lacking[0][0] in record.reason
         reason = _("Not measured yet: give the missing facts above.") if asked else record.reason
         forms.set_text(ui.reasonLabel, self._worded(reason))
         ui.installButton.visible = bool(logic.workspace and packages_missing([record.reason]))
@@ -84,9 +84,7 @@ class NumbersSection:
 
     def _worded(self, text: str) -> str:
         """A folder under review is mended on the command line, and loaded files here."""
-        if self.logic.workspace is None:
-            return text
-        return self._facts.worded(text).replace("run the command again", _("measure again"))
+        return in_panel_words(text) if self.logic.workspace else text
 
     def _show_check(self) -> None:
         ui, check = self.ui, self.logic.phantom_check

@@ -27,7 +27,7 @@ class Tools:
         self.logic, self.ui, self.activity = logic, ui, activity
         self.brush = Brush(logic.module)
         self._pointer = Observers()
-        self._view = views.Refitter(lambda: logic.frames.numbers and views.fit(logic.frames.volume))
+        self._view = views.Refitter(self._fit)
         self._entered = self._laid_out = False
         self._showing: object = None
         self._layers: object = None
@@ -121,6 +121,10 @@ class Tools:
                 )
                 if view and node and view.GetPlotChartNodeID() != node.GetID():
                     view.SetPlotChartNodeID(node.GetID())
+
+    def _fit(self) -> None:
+        if self.logic.frames.numbers:
+            views.fit(self.logic.frames.volume)
 
     def _show_layers(self) -> None:
         """Only if they are others than before, so that the view's own controls are not overruled."""

@@ -19,7 +19,7 @@ class VerdictSection:
     def refresh(self) -> None:
         logic, record, model = self.logic, self.logic.shown, self.logic.model
         saved = record is not None and record is logic.current and record.status is Status.OK
-        about = model and model.id, saved and logic.results and (logic.results, record.item)
+        about = model and model.id, record and saved and (logic.results, record.item)
         if about == self._about:
             return
         self._about = about

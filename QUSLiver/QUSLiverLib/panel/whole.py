@@ -39,8 +39,7 @@ class Panel:
             holder.layout().addWidget(part)
         self.loading = LoadSection(logic, ui, activity, self.review.may_replace_results)
         self.tools, self.verdict = Tools(logic, ui, activity), VerdictSection(logic, self.classifier)
-        numbers = NumbersSection(logic, ui, activity, self.loading.facts)
-        self._sections = (self.loading, numbers, self.verdict, self.tools)
+        self._sections = (self.loading, NumbersSection(logic, ui, activity), self.verdict, self.tools)
         own_keys = {"PgDown": lambda: logic.step(1), "PgUp": lambda: logic.step(-1), "M": self.tools.next_map}
         self.keys = forms.Keys(self.review.keys | {key: activity.guarded(do) for key, do in own_keys.items()})
         self._folder: object = None
