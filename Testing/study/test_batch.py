@@ -12,6 +12,7 @@ import pytest
 from liverus.errors import LiverusError, UsageError
 from liverus.study.database import writing_alone
 from liverus.study.results import Results
+from liverus.swe.elastogram import Elastogram
 from support.study import SCALE, all_bytes, by_file, liverus, table, write_exam, write_image
 
 PERSON = {"PatientName": "Quixote^Alonso", "PatientBirthDate": "19470929"}
@@ -202,3 +203,9 @@ def test_a_record_from_before_a_rerun_never_gets_another_files_pixels(tmp_path):
     liverus(*command)
     with pytest.raises(LiverusError, match="have changed"):
         results.arrays(stale)
+
+
+def test_nothing_that_is_printed_beside_the_box_is_stored(measured):
+    results = Results.open(measured)
+    stored = Elastogram.from_arrays(results.arrays(next(one for one in results.records() if one.values)))
+    assert stored.picture[~stored.box].mean() < 3 < stored.picture[stored.box].mean()  # JPEG rings a little

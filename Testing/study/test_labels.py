@@ -58,7 +58,7 @@ def test_doubt_is_refused_by_row(read, column, rows, cause):
 
 def test_ids_match_without_their_zeros_or_case_and_the_rest_are_listed(read):
     labels = read(
-        "fibrosis_stage", ["7;1", "ab1;2", "12.0;3", "70;4", "007;F1", "12;"], ["007", "AB1", "12", "99"]
+        "fibrosis_stage", ["7;1", "ab1;2", "12.0;3", "70;4", "007;F1", "12.0;"], ["007", "AB1", "12", "99"]
     )
     assert {name: row["fibrosis_stage"] for name, row in labels.values.items()} == {
         "007": 1,
@@ -72,3 +72,13 @@ def test_ids_that_differ_only_in_zeros_must_be_spelled_out(read):
     assert read("fibrosis_stage", ["7;1", "007;3"], ["7", "007"]).values["007"] == {"fibrosis_stage": 3}
     with pytest.raises(LiverusError, match=r"Row 2 .* '007' or '7'"):
         read("fibrosis_stage", ["7;1"], ["7", "007"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [("007,\n7,12", "Rows 3 and 2 .* two ways"), ("007,12%\n8,0.045\n9,7", "Row 3 .* fraction")],
+)
+def test_a_value_that_may_be_anothers_or_a_fraction_is_not_guessed(tmp_path, rows, cause):
+    (tmp_path / "labels.csv").write_text(f"subject,lipid_percent\n{rows}")
+    with pytest.raises(LiverusError, match=cause):
+        read_labels(tmp_path / "labels.csv", ["007"], ["lipid_percent"])

@@ -14,7 +14,7 @@ from liverus.study.sheets import Row, column_name, read_sheet
 ALIASES = {
     **dict.fromkeys(("subject_id", "subjectid", "patient_id", "patientid"), "subject"),
     "fibrosis": "fibrosis_stage",
-    "metavir": "fibrosis_stage",
+    **dict.fromkeys(("metavir", "metavir_stage", "fibrosis_stage_metavir"), "fibrosis_stage"),
     "lipid": "lipid_percent",
     "age": "age_years",
     "ast": "ast_u_l",
@@ -53,9 +53,9 @@ def read_labels(
     by_subject = defaultdict(list)
     for row in rows:
         if row.number in names:
-            by_subject[names[row.number]].append(row.number)
+            by_subject[names[row.number]].append(row)
     return Labels(
-        values={subject: _merge(numbers, columns) for subject, numbers in by_subject.items()},
+        values={subject: _merge(own, columns) for subject, own in by_subject.items()},
         unmatched_rows=tuple(row for row in rows if row.number not in names),
         loosely_matched={
             names[row.number]: row.cells["subject"]
@@ -97,10 +97,17 @@ def _match(rows: Sequence[Row], measured: Collection[str]) -> dict[int, str]:
     return names
 
 
-def _merge(numbers: Sequence[int], columns: Mapping[str, Mapping[int, float]]) -> dict[str, float]:
+def _merge(rows: Sequence[Row], columns: Mapping[str, Mapping[int, float]]) -> dict[str, float]:
     merged = {}
     for column, values in columns.items():
-        filled = [number for number in numbers if number in values]
+        filled = [row.number for row in rows if row.number in values]
+        spellings = {row.cells["subject"] for row in rows if row.number in values}
+        # "7" and "007" may be two people, of whom one has no result yet.
+        if filled and (empty := [row for row in rows if row.cells["subject"] not in spellings]):
+            raise LiverusError(
+                f"Rows {filled[0]} and {empty[0].number} of the sheet spell one subject in two ways, and "
+                f"only one has {column}: keep the one that belongs to these scans."
+            )
         for other in filled:
             if values[other] != values[filled[0]]:
                 raise LiverusError(

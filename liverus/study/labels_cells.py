@@ -75,10 +75,11 @@ def _number(number: int, column: str, text: str, decimal_marks: set[str]) -> flo
 def _refuse_fractions(texts: dict[int, str], values: dict[int, float]) -> None:
     """A spreadsheet keeps 12% as 0.12, and writes it so wherever the cell has lost its format."""
     bare = [number for number, text in texts.items() if "%" not in text and values[number] > 0]
-    if bare and all(values[number] < 1 for number in bare):
+    small = [number for number in bare if values[number] < 1]
+    if small and (small == bare or any("%" in text for text in texts.values())):
         raise _unreadable(
-            bare[0],
+            small[0],
             "lipid_percent",
-            texts[bare[0]],
-            "it could be a fraction, so give percentages, with a % sign if they are all below 1",
+            texts[small[0]],
+            "it could be a fraction, so give it as a percentage with a % sign",
         )

@@ -65,7 +65,7 @@ def measure_qus(
         }
         aids = {
             location: _aids_of(source, batch, job)
-            for location, source in batch.sources.items()
+            for location, source in sorted(batch.sources.items())  # pseudonyms must not keep the paths' order
             if not source.refusal
         }
         batch.finish(job, {"settings": shown, "aids": aids}, {}, progress)

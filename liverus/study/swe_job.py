@@ -70,7 +70,8 @@ class SweJob:
         self, elastogram: Elastogram, settings: SweSettings, roi: Circle | np.ndarray | None = None
     ) -> Item:
         measured = measure(elastogram, settings, roi)
-        arrays = elastogram.to_arrays()
+        # A name may be printed beside the box, or in the corners around a fan.
+        arrays = replace(elastogram, picture=elastogram.picture * elastogram.box[..., None]).to_arrays()
         if measured.window_kpa is not None:
             arrays["window_kpa"] = measured.window_kpa
         if measured.roi_circle is None:
