@@ -18,6 +18,8 @@ MAD_TO_SD = 1.4826
 # Saturation in less of the box than this is a hot spot; in more, it is the tissue.
 HOT_SPOT_SHARE = 0.45
 HOT_SPOT_SDS = 2.0
+# A saturated spot of this radius may hide an artefact, so regions keep off it where they can.
+WIDE_SPOT_CELLS = 2.5
 LEAST_KPA = 1e-3
 TRIMMED_SHARE = 0.1
 SKEW_ALLOWANCE = 0.015
@@ -83,7 +85,8 @@ def survey_tissue(elastogram: Elastogram) -> Tissue:
         sums=sums / typical - counts,
         squares=cell_sums(departure**2, side),
         artefacts=artefacts,
-        near_artefacts=near_artefacts | grown(hot, MARGIN_CELLS),
+        near_artefacts=near_artefacts
+        | grown(hot & ~grown(~hot, WIDE_SPOT_CELLS), WIDE_SPOT_CELLS + MARGIN_CELLS),
         near_holes=near_holes,
     )
 

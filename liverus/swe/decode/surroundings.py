@@ -43,8 +43,7 @@ def opacity_from_surroundings(rgb: np.ndarray, overlay: Overlay, clean: np.ndarr
         least = float(np.median(np.abs(chromas)) / np.abs(palette.chromas).max())
         value = min(max(1 - share, least), 1)
         pixels = colour.reshape(3, -1)[:, spread(clean, 20000)]
-        if exact := _from_specks(palette, chroma(pixels) - tint.at(pixels.min(axis=0)), value, error):
-            return Opacity(exact)
+        value, error = _with_specks(palette, chroma(pixels) - tint.at(pixels.min(axis=0)), value, error)
         if value > OPAQUE or _is_setting(value, error):
             return Opacity(nearest_setting(value), from_surroundings=value <= OPAQUE)
         if value > LOWEST_OPACITY and palette.doubt(chromas / value, error / value) < _WORST_DOUBT:
@@ -62,13 +61,15 @@ def _is_setting(value: float, error: float) -> bool:
     return bool(clear and off < 2.5 * error + 0.002)
 
 
-def _from_specks(palette: Palette, chromas: np.ndarray, value: float, error: float) -> float | None:
-    """A trace of another hue is too little to go by alone, but exact if the tissue bears it out."""
-    _, amplitudes = palette.by_hue(chromas, margin=2.5)
+def _with_specks(palette: Palette, chromas: np.ndarray, value: float, error: float) -> tuple[float, float]:
+    """A trace of another hue is too little to go by alone, but sharpens an estimate that bears it out."""
+    _, amplitudes = palette.by_hue(chromas, margin=9)
     specks = (np.abs(chromas) / amplitudes)[~np.isnan(amplitudes)]
-    if specks.size < 20 or error < 0.003:
-        return None
+    if specks.size < 20:
+        return value, error
     low, middle, high = np.percentile(specks, [25, 50, 75]).tolist()
-    if high - low > 0.01 or abs(middle - value) > 3 * error + 0.005:
-        return None
-    return 1.0 if middle > OPAQUE else middle
+    own_error = 0.002 + (high - low) * (0.05 + 2 / specks.size**0.5)
+    both = float(np.hypot(error, own_error))
+    if high - low > 0.04 or abs(middle - value) > 3.5 * both:
+        return value, error
+    return value + (middle - value) * (error / both) ** 2, error * own_error / both
