@@ -36,7 +36,8 @@ CASES = {
     "shallow": Case(2, 0.7, depth_mm=(15.0, 25.0)),
     "long": Case(20, reference_frames=10),
     "convex": Case(2, depth_mm=(30.0, 80.0), band_mhz=(2.0, 4.0), scanner=FAN),
-    "patchy": Case(2, patches_db=1.0),
+    "patchy": Case(1, scanner=replace(LINEAR, samples=1650), patches_db=1.0),
+    "patchy-narrow": Case(2, patches_db=1.0),
 }
 
 

@@ -73,10 +73,10 @@ class Source:
     def steered(self, batch: Batch, frames: Sequence[int], outlines: NDArray[np.bool_]) -> Batch:
         """Where most of a (frame, strip, step) outline is unlike the frame, search it as its own tissue."""
         reasons, grid = batch.tiles.reasons.copy(), self.grid
-        for codes, index, cells in zip(reasons, frames, outlines, strict=True):
-            if CONTRASTS[codes[cells]].sum() > STEERING_SHARE * cells.sum():
-                found = find_exclusions(self.scan.frame(index), grid.geometry, grid.paint(cells))
-                codes[:] = grid.cells(found, np.maximum)
+        unlike = (CONTRASTS[reasons] & outlines).sum(axis=(1, 2))
+        for at in np.flatnonzero(unlike > STEERING_SHARE * outlines.sum(axis=(1, 2))).tolist():
+            found = find_exclusions(self.scan.frame(frames[at]), grid.geometry, grid.paint(outlines[at]))
+            reasons[at] = grid.cells(found, np.maximum)
         return replace(batch, tiles=replace(batch.tiles, reasons=reasons))
 
     def _reduce(self, index: int) -> tuple[Tiles, Envelope]:
