@@ -63,6 +63,7 @@ def a_drawn_outline_gives_the_command_lines_numbers(folder):
     click(ui.drawButton)
     trace(AROUND)
     done()
+    assert slicer.app.layoutManager().sliceWidget("Red").mrmlSliceCompositeNode().GetLabelVolumeID()
     drawn = logic.current.values["blocks"]
     assert logic.current.values["redrawn"] and logic.converter.to_display(logic.outline).any()
     click(ui.eraseButton)

@@ -22,7 +22,7 @@ from QUSLiverLib.panel.certificate import CERTIFICATES
 from QUSLiverLib.panel.wording import in_panel_words
 
 LEAST_SHARE_PERCENT = 0.5
-TABLE_WIDTH_LINES = 27
+TABLE_WIDTH_LINES = 28
 NO_VALUE = "\N{EN DASH}"
 
 
@@ -94,7 +94,7 @@ class NumbersSection:
         for name, certified, measured, bias, low, high in check["rows"] if check else ():
             label, _unit, places = MAIN_ESTIMATES[name]
             places += 1
-            off = _("{bias:+z.{places}f} ({low:+z.{places}f} to {high:+z.{places}f})")
+            off = _("{bias:+z.{places}f} ({low:z.{places}f}, {high:z.{places}f})")
             cells = (f"{certified:.{places}f}", f"{measured:.{places}f}")
             rows.append((_(label), *cells, off.format(bias=bias, low=low, high=high, places=places)))
         _fill(ui.checkTable, rows)

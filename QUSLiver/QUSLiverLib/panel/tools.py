@@ -171,6 +171,8 @@ class Tools:
                 self.brush.editor.activeEffect().setCommonParameterDefault(
                     "BrushRelativeDiameter", BRUSH_PERCENT
                 )
+                self._layers = None  # the editor clears the view's other layers
+                self._show_layers()
         if editor.handle:
             editor.handle.SetDisplayVisibility(free and not effect)
         if logic.capsule_editor.curve:

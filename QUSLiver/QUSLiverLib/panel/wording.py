@@ -1,10 +1,12 @@
 """The library's messages name the command line's options. In the panel they name its fields."""
 
 import re
+from functools import cache, lru_cache
 
 from slicer.i18n import tr as _
 
 
+@cache  # translating is slow, and this runs at every move of the outline
 def fact_titles() -> dict[str, str]:
     """By the names of `ScanHints`."""
     return {
@@ -22,6 +24,7 @@ def fact_titles() -> dict[str, str]:
     }
 
 
+@lru_cache(maxsize=16)
 def in_panel_words(text: str) -> str:
     titles = fact_titles() | {"wall": _("Abdominal wall"), "depth": _("Depth"), "band": _("Band")}
     titles |= {"capsule_attenuation": _("Above the capsule")}
