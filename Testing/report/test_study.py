@@ -26,6 +26,8 @@ def test_a_liver_report_gives_the_change_since_the_last_visit(reported):
 def test_the_cohort_page_states_the_real_settings_and_links_safely(reported):
     page = (reported / "report" / "report.html").read_text(encoding="utf-8")
     assert "fill-in below 65%" in page and "Between 3 and 6 MHz" in page and "Simulated data" in page
+    deepest = max(float(row["depth_bottom_mm"]) for row in table(reported / "qus" / "scans.csv"))
+    assert f"to {deepest:.0f} mm, in blocks" in page
     assert "<i>P2" not in page
     links = [reported / "report" / link for link in re.findall(r'href="(.+?)"', page)]
     assert sorted(links) == sorted((reported / "report" / "subjects").iterdir())

@@ -42,7 +42,7 @@ def info(parsed: argparse.Namespace) -> int:
 
     described = describe_file(parsed.file, _hints(parsed))
     for name, value in described.items():
-        print(f"{name:<17}", "; ".join(value) if isinstance(value, list) else value)
+        print(f"{name:<17}", "; ".join(map(str, value)) if isinstance(value, list) else value)
     return 0
 
 
@@ -116,7 +116,11 @@ def _add_measuring(parser: argparse.ArgumentParser, reference_required: bool) ->
         metavar="FILE",
         help="the reference phantom's certificate (TOML)",
     )
-    add("--depth", metavar="FROM:TO", help="in mm (default: all that is usable)")
+    add(
+        "--depth",
+        metavar="FROM:TO",
+        help="in mm (default: 5:30 for a linear probe, else 40:100; or the MASK)",
+    )
     add("--band", metavar="LOW:HIGH", help="in MHz (default: from the reference)")
     add(
         "--roi",

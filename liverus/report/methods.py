@@ -63,13 +63,10 @@ def _stiffness(results: Results, used: Sequence[Record]) -> list[str]:
 def _qus(results: Results, used: Sequence[Record]) -> list[str]:
     stored = results.facts["settings"]
     settings = QusSettings.from_json(stored)
-    depth = (
-        "at depths of {:g} to {:g} mm".format(*settings.depth_mm)
-        if settings.depth_mm
-        else "at all usable depths"
-    )
+    edges = [record.values[edge] for record in used for edge in ("depth_top_mm", "depth_bottom_mm")]
+    depth = f" at depths within {min(edges):.0f} to {max(edges):.0f} mm" if edges else ""
     sentences = [
-        f"RF data of {len(used)} scans{_equipment(used)} were analysed {depth}, "
+        f"RF data of {len(used)} scans{_equipment(used)} were analysed{depth}, "
         "in blocks of 15 by 15 wavelengths with 75% overlap.",
         "Vessels, shadows, reverberation, clipping and noise were left out automatically."
         if settings.roi is RoiMode.AUTO
