@@ -115,7 +115,8 @@ def _known_palette(line: np.ndarray, first: float, last: float) -> tuple[Palette
     positions = ((places - starts) / (ends - starts)).reshape(-1, pixels.size)
     flipped = bool(line[0, pixels[0]] > line[0, pixels[-1]])
     fits = []
-    for name, toned in [*((name, False) for name in COLORMAPS), ("jet", True)]:
+    # Bands are too coarse to show a tone curve.
+    for name, toned in [(name, False) for name in COLORMAPS] + [("jet", True)] * (middles is None):
         ideal = colormap_at(name, 1 - positions if flipped else positions)
         ideal = apply_tone(ideal) if toned else ideal
         # JPEG keeps luma far better than the chroma of so narrow a thing.
