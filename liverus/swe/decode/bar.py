@@ -13,6 +13,7 @@ from liverus.swe.decode.tone import apply_tone
 from liverus.swe.shapes import Rect
 
 BROKEN_BAR = "The colour bar is cut off or partly covered: give its ends in the profile."
+FEW_COLOURS = "The picture has too few colours to read its bar: export it in full colour."
 _SPOILT = 3  # Pixels at each end into which JPEG and rescaling mix the background.
 _SAME_COLORMAP = 4.5  # RMS levels.
 
@@ -128,7 +129,7 @@ def _known_palette(line: np.ndarray, first: float, last: float) -> tuple[Palette
     noise = 2 * np.median(np.abs(np.diff(line[:, round(first) : round(last) + 1], 2, axis=1)))
     if misfit >= _SAME_COLORMAP + (noise / 2 if middles is None else _SAME_COLORMAP):
         if middles is not None:
-            raise LiverusError("The picture has too few colours to read its bar: export it in full colour.")
+            raise LiverusError(FEW_COLOURS)
         return None
     plain = named_palette(name, flipped)
     return (Palette(apply_tone(plain.colours)), plain) if toned else (plain, None)

@@ -14,6 +14,7 @@ from liverus.swe.shapes import Rect
 _VIVID = 45.0
 _GREEN = np.radians(130)
 SHORTEST_BAR = 24
+_FEWEST_COLOURS = 16
 _LEAST_HUE_SPAN = np.radians(150)  # Red to green, as on reliability maps, is 120 degrees.
 
 
@@ -41,6 +42,12 @@ class Strip:
             and turns.sum() < 1.35 * span
             and turns.max() < 0.3 * span
         )
+
+    @property
+    def is_coarse_rainbow(self) -> bool:
+        """What is left of a rainbow in a picture reduced to 256 colours: a few bands, one of them green."""
+        hues = np.angle(chroma(np.unique(self.colours, axis=1)))
+        return bool(hues.size < _FEWEST_COLOURS and (np.cos(hues - _GREEN) > 0.77).any())
 
 
 def is_upright(rect: Rect) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from liverus.errors import LiverusError, Rejected, Skipped
 from liverus.swe.decode import panels
-from liverus.swe.decode.bar import BROKEN_BAR, read_bar
+from liverus.swe.decode.bar import BROKEN_BAR, FEW_COLOURS, read_bar
 from liverus.swe.decode.bar_search import SHORTEST_BAR, find_strips, is_continued
 from liverus.swe.decode.box import NO_BOX, box_from_polygon, find_box
 from liverus.swe.decode.colour import FAINTEST_COLOUR, Tint
@@ -47,6 +47,9 @@ def decode(
     strips = find_strips(rgb, overview)
     rainbows = [strip for strip in strips if strip.shows_stiffness]
     bar_rect = corrections.bar_rect or (rainbows[0].rect if rainbows else None)
+    coarse = (max(strip.rect.shape) > 2 * SHORTEST_BAR and strip.is_coarse_rainbow for strip in strips)
+    if bar_rect is None and fallback is None and any(coarse):
+        raise LiverusError(FEW_COLOURS)
     others = panels.other_bars(strips, bar_rect)
     bars = [strip.rect for strip in rainbows + others] + ([bar_rect] if bar_rect else [])
     patches = find_patches(overview, bars)
