@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, stdtrit
 
 from liverus.learning.table import equal_subject_weights
@@ -42,6 +41,8 @@ def log_odds(probability: np.ndarray, limit: float = 1e-3) -> np.ndarray:
 def _logistic(
     margin: np.ndarray, targets: np.ndarray, weights: np.ndarray, min_slope: float | None
 ) -> Calibration:
+    from scipy.optimize import minimize  # slow to import, and applying a model fits nothing
+
     centre, scale = margin.mean(), margin.std() if np.ptp(margin) > 1e-12 else 1.0
     standard, shares = (margin - centre) / scale, weights / weights.sum()
 
