@@ -93,6 +93,7 @@ def qus(folder: Path) -> None:
 
 def swe(folder: Path) -> None:
     cohort = write_cohort(folder, SCREENS // 10, 1)
+    os.sync()  # or the first run pays for writing them out
     paths = sorted(cohort.scans.rglob("*.dcm"))
     settings = SweSettings(Scale.parse(cohort.scale))
 
