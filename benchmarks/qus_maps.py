@@ -17,7 +17,7 @@ from liverus.simulate.qus.tissue import PHANTOM, Tissue
 
 SETTINGS = QusSettings(depth_mm=(5, 36), band_mhz=(3, 6))
 CENTRE_MM = 20.0
-FRAMES = 20
+FRAMES, UNIFORM_FRAMES = 20, 100
 CASES = {
     "1.0 in 0.5, 18 mm": (Tissue(0.5), Tissue(1.0), 9.0),
     "0.5 in 1.0, 18 mm": (Tissue(1.0), Tissue(0.5), 9.0),
@@ -53,6 +53,17 @@ def main() -> None:
             + " | ".join(f"{spread:.3f}" for spread in spreads)
             + " |"
         )
+
+    uniform = [
+        block_maps(measure_scan(simulated(Tissue(), seed=1000 + i), reference, SETTINGS).blocks)
+        for i in range(UNIFORM_FRAMES)
+    ]
+    print(
+        f"\nFalse patches: highest less lowest value of a map, in {UNIFORM_FRAMES} frames of uniform tissue."
+    )
+    for name in ("attenuation_db_cm_mhz", "esd_um", "nakagami_m"):
+        usual, worst = np.percentile([np.nanmax(m[name]) - np.nanmin(m[name]) for m in uniform], [95, 100])
+        print(f"  {name}: {usual:.2f} or less in 95%, {worst:.2f} at worst")
 
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(2):  # The first round imports SimpleITK.

@@ -55,6 +55,12 @@ def test_uniform_tissue_gives_flat_maps_of_its_true_values():
     assert np.std(raw_attenuation(blocks)) > 5 * np.std(block_maps(blocks)["attenuation_db_cm_mhz"])
 
 
+def test_noise_makes_no_patches_of_attenuation_at_the_rim():
+    for seed in range(12):
+        measurement = measure_scan(simulated(Tissue(), seed=seed), reference(LINEAR), SETTINGS[LINEAR])
+        assert np.ptp(block_maps(measurement.blocks)["attenuation_db_cm_mhz"]) < 0.15
+
+
 @pytest.mark.parametrize(("scanner", "x", "z", "radius"), [(LINEAR, -6, 20, 9), (CONVEX, 16, 58, 16)])
 def test_an_attenuating_inclusion_keeps_its_place_and_value(scanner, x, z, radius):
     measurement = measured(Scene(Tissue(0.5), inclusions=(Inclusion(x, z, radius, Tissue(1.0)),)), scanner)

@@ -25,7 +25,7 @@ def regularise(
 ) -> np.ndarray:
     """Minimise sum w (u - blocks)^2 / 2 + sum penalty |grad u| over a (column, row) grid.
 
-    w starts from `weights`, and is 0 in gaps: small islands lean on the blocks across them.
+    w starts from `weights`, falls at the rim and is 0 in gaps: small islands lean on the blocks across them.
     Plain total variation shrinks every contrast, so it is solved again with less penalty on the edges found
     (reweighting as in Candes, Wakin and Boyd 2008). `reject_ridges` lowers w along thin ridges of outliers,
     which a step in echogenicity leaves in attenuation.
@@ -37,7 +37,9 @@ def regularise(
     if not noise > 0:
         return blocks.astype(float)
     data = np.where(valid, (blocks - centre) / noise, 0).astype(np.float32)
-    trust = prior = (valid * weights).astype(np.float32)
+    # A patch at the rim pays for only part of its outline, so there noise alone would make patches.
+    surrounded = ndimage.uniform_filter(valid.astype(float), 2 * INDEPENDENT_LAG - 1, mode="constant")
+    trust = prior = (valid * weights * surrounded).astype(np.float32)
     smooth = _solve(data, trust, strength * PLAIN_WEIGHT, np.zeros_like(data))
     for _ in range(2 if reject_ridges else 0):
         broad = ndimage.median_filter(smooth, (1, 2 * RIDGE_ROWS + 1), mode="mirror")
