@@ -18,7 +18,7 @@ def figures(*pairs: tuple[str, object]) -> Html:
 
 
 def swatch(colour: Colour, label: str) -> Html:
-    return join(tag("span", class_="swatch", style=f"background:rgb{colour}"), label)
+    return tag("span", tag("span", class_="swatch", style=f"background:rgb{colour}"), label, class_="key")
 
 
 def status_counts(records: Sequence[Record]) -> list[tuple[str, object]]:
