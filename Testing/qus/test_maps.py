@@ -111,6 +111,14 @@ def test_the_m_map_shows_sparse_scatterers_and_no_patches_in_speckle():
     assert spliced[:4].mean() > 0.85
 
 
+@pytest.mark.parametrize("seed", [246, 894])  # Of 1,500 frames, those that mislead m the most.
+def test_chance_bright_speckles_make_no_patch_of_m(seed):
+    settings = QusSettings((5, 30), (3, 6), RoiMode.ALL)
+    blocks = measure_scan(simulated(Tissue(), seed=seed), None, settings).blocks
+    assert np.nanmin(blocks.nakagami_m) < 0.7
+    assert block_maps(blocks)["nakagami_m"] == pytest.approx(1, abs=0.07)
+
+
 def test_what_was_not_measured_has_no_map():
     assert list(parametric_maps(measured(Tissue(), CONVEX, wall=None))) == [
         "attenuation_db_cm_mhz",

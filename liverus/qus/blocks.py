@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from liverus.qus.envelope import Envelope, nakagami_m
+from liverus.qus.envelope import Envelope, nakagami_m, x_and_u
 from liverus.qus.fits import Model, scatterers
 from liverus.qus.geometry import Geometry
 from liverus.qus.grid import CELLS_PER_BLOCK, GATES_PER_BLOCK, Grid, cells_under, sliding
@@ -39,6 +39,7 @@ class BlockGrid:
     esd_um: Floats
     eac_db: Floats
     nakagami_m: Floats
+    envelope_u: Floats
 
     def at(self, line: float, sample: float) -> tuple[int, int] | None:
         """(column, row) of the valid block that covers a point and is centred nearest it."""
@@ -94,6 +95,7 @@ def block_grid(
         fitted = model.backscatter(bsc_curve)
         bsc_db = fitted["bsc_db"]
         esd_um, eac_db = scatterers(fitted["form_slope"], fitted["form_intercept"])
+    moments = _moments(grid, envelope, valid)
     return BlockGrid(
         geometry=grid.geometry,
         lines_per_block=CELLS_PER_BLOCK * grid.strip_lines,
@@ -110,11 +112,12 @@ def block_grid(
         bsc_db=bsc_db,
         esd_um=esd_um,
         eac_db=eac_db,
-        nakagami_m=_nakagami_m(grid, envelope, valid) + blank,
+        nakagami_m=nakagami_m(moments) + blank,
+        envelope_u=x_and_u(moments)[1] + blank,
     )
 
 
-def _nakagami_m(grid: Grid, envelope: Envelope, valid: NDArray[np.bool_]) -> Floats:
+def _moments(grid: Grid, envelope: Envelope, valid: NDArray[np.bool_]) -> Floats:
     def membership(cell: NDArray[np.intp], blocks: int) -> NDArray[np.float32]:
         offset = cell[:, None] - np.arange(blocks)
         return ((offset >= 0) & (offset < CELLS_PER_BLOCK)).astype(np.float32)
@@ -122,4 +125,4 @@ def _nakagami_m(grid: Grid, envelope: Envelope, valid: NDArray[np.bool_]) -> Flo
     columns = membership(envelope.lines // grid.strip_lines, valid.shape[0])
     rows = membership(envelope.samples // grid.step_samples, valid.shape[1])
     moments = columns.T @ terms(detrended(grid, [envelope], cells_under(valid)[None])[0]) @ rows
-    return nakagami_m(np.moveaxis(moments, 0, -1).astype(np.float64))
+    return np.moveaxis(moments, 0, -1).astype(np.float64)

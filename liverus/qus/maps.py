@@ -27,6 +27,8 @@ SAVED_BITS = 12
 STRONG = 2.5
 # One bright speckle lowers m in every block that holds it, so even its logarithm has a long tail.
 STRONGEST = 3.5
+# A regularised logarithm that varies by less than this is flat.
+FLAT = 0.02
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def block_maps(blocks: BlockGrid) -> dict[str, np.ndarray]:
     if blocks.bsc_curve_db is not None:
         maps["bsc_db"] = blocks.bsc_db
         maps["esd_um"], maps["eac_db"] = _scatterers(blocks.bsc_curve_db, blocks)
-    maps["nakagami_m"] = np.exp(regularise(np.log(blocks.nakagami_m), _weights(blocks), STRONGEST))
+    maps["nakagami_m"] = _nakagami_m(blocks)
     return {name: values for name, values in maps.items() if np.isfinite(values).any()}
 
 
@@ -145,6 +147,20 @@ def _weights(blocks: BlockGrid) -> np.ndarray:
     spacing_mm = blocks.geometry.line_spacing_at(blocks.depth_mm)
     middle_mm = np.average(spacing_mm, weights=blocks.valid.sum(axis=0) + 1e-9)
     return np.minimum(spacing_mm / middle_mm, 1) ** 2
+
+
+def _nakagami_m(blocks: BlockGrid) -> np.ndarray:
+    """Two bright speckles side by side can make a patch of m. They hardly move U, so U must confirm it."""
+    raw, weights = np.log(blocks.nakagami_m), _weights(blocks)
+    smooth = regularise(raw, weights, STRONGEST)
+    if _varies(smooth) and not _varies(regularise(np.log(-blocks.envelope_u), weights, STRONGEST)):
+        smooth = np.where(np.isfinite(raw), np.nanmean(raw), np.nan)
+    return np.exp(smooth)
+
+
+def _varies(values: np.ndarray) -> bool:
+    known = values[np.isfinite(values)]
+    return known.size > 0 and bool(np.ptp(known) > FLAT)
 
 
 def _scatterers(bsc_db: np.ndarray, blocks: BlockGrid) -> tuple[np.ndarray, np.ndarray]:
