@@ -7,10 +7,13 @@ import pytest
 from PIL import Image
 
 import liverus
+from liverus.io.screens import Screen
 from liverus.simulate.swe.print import PrintStyle
+from liverus.swe.decode import decode
 from liverus.swe.measure import measure
 from liverus.swe.pictures import refusal_picture
 from liverus.swe.printed import ocr
+from liverus.swe.printed.box import print_in_box
 from liverus.swe.printed.words import find_words
 from liverus.swe.profile import Profile
 from liverus.swe.scale import Scale
@@ -150,3 +153,12 @@ def test_the_real_screens_that_settle_less(real_data):
     assert refusal(folder / "others/strain.png", "0:40kPa").facts["mode"] == "strain"
     assert "offered" not in refusal(folder / "others/canon-breast.png").facts
     assert refusal(folder / "others/canon-liver-photo.png").facts["printed_kpa"] == 4.9
+
+
+def test_pieces_of_the_outline_are_not_taken_for_print():
+    rgb = printed(size=(1400, 1050), kpa=20, seed=1).screen.rgb
+    decoded = decode(Screen(rgb))
+    x, y = decoded.rect.x + 70, decoded.rect.y + 80
+    rgb = written(rgb, (x, y, "Mean 20.1"), size=18)
+    words, _ = print_in_box(rgb, decode(Screen(rgb)))
+    assert [word.compact for word in words] == ["mean20.1"]
