@@ -58,8 +58,8 @@ class BModeImage:
     @cached_property
     def marks(self) -> np.ndarray:
         """Burnt-in print, calipers and traces: thin, and so dark on both sides in some direction."""
-        rows, columns = np.nonzero((self.grey >= MARK_LEVEL) & self.inside)
         height, width = self.grey.shape
+        rows, columns = np.divmod(np.flatnonzero((self.grey >= MARK_LEVEL) & self.inside), width)
         reach = MARK_REACH_PX * max(round(height / 500), 1)
         up, down = np.maximum(rows - reach, 0), np.minimum(rows + reach, height - 1)
         left, right = np.maximum(columns - reach, 0), np.minimum(columns + reach, width - 1)

@@ -176,7 +176,9 @@ def _to_rgb(pixels: np.ndarray, header: pydicom.Dataset) -> np.ndarray:
         bits = 16 if pixels.max() > 255 else 8
     if bits > 8:
         pixels = pixels >> (bits - 8)
-    return np.ascontiguousarray(pixels, dtype=np.uint8)
+    pixels = pixels.astype(np.uint8, copy=False)
+    # Channels that are stored apart interleave several times faster one at a time.
+    return pixels if pixels.flags.c_contiguous else np.dstack(list(np.moveaxis(pixels, -1, 0)))
 
 
 def _check_inflated_size(file: BinaryIO) -> None:

@@ -77,7 +77,9 @@ def eight_bits(grey: np.ndarray, bits: int) -> np.ndarray:
     """As RGB. Values that fit a byte were stored wider than they are; others fill their range."""
     top = float(grey.max())
     scale = 1.0 if 1 < top <= 255 else 255 / (2 ** min(int(top).bit_length(), bits) - 1 or 1)
-    return np.repeat(np.clip(np.rint(grey * scale), 0, 255).astype(np.uint8)[..., None], 3, axis=-1)
+    if scale != 1 or grey.dtype != np.uint8:
+        grey = np.clip(np.rint(grey * scale), 0, 255).astype(np.uint8)
+    return np.dstack([grey] * 3)
 
 
 def in_srgb(image: Image.Image, profile: bytes) -> Image.Image:
