@@ -52,7 +52,7 @@ class Legend:
             pixels[word.grown(1).clipped(pixels.shape).slices] = 0
         pixels[self._bar.slices] = self.pixels[self._bar.slices]
         margin = ((MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0))
-        used = Rect.around(pixels.max(axis=2))
+        used = Rect.around(pixels[..., 0] | pixels[..., 1] | pixels[..., 2])
         return Legend(np.pad(pixels[used.slices], margin))
 
     def to_png(self) -> bytes:
@@ -72,7 +72,8 @@ class Legend:
 
     @cached_property
     def _bar(self) -> Rect:
-        bar = Rect.around(np.ptp(self.pixels, axis=2) > 0)
+        red, green, blue = np.moveaxis(self.pixels, -1, 0)
+        bar = Rect.around((red != green) | (green != blue))
         return bar if bar.area else Rect(0, 0, 1, 1)
 
     @cached_property

@@ -8,16 +8,18 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageDraw, ImageFont
 
 from liverus.core.region import Rect
 from liverus.io.drawing import Colour, edge_of, jpeg
+from liverus.swe.decode.filters import median_3x3
 from liverus.swe.measure import ImageMeasurement
 from liverus.swe.printed.words import find_words
 from liverus.swe.shapes import Circle
 
 WIDTH, TALLEST, BAR_HEIGHT = 256, 256, 22
 QUALITY = 50
+LEAST_ENLARGEMENT = 1.25  # Less only blurs.
 REFUSED_WIDTH = 360
 BLURRED_WIDTH = 36  # Pixels across a whole screen, at which no print can be read.
 # No colour bar has magenta, and the operator's own circle is usually white.
@@ -32,6 +34,7 @@ def box_picture(measurement: ImageMeasurement) -> bytes:
     image = measurement.elastogram
     rect = image.rect
     zoom = min(WIDTH / rect.width, TALLEST / (rect.height * image.pixel_aspect))
+    zoom = 1 if 1 < zoom < LEAST_ENLARGEMENT else zoom
     size = max(round(rect.width * zoom), 1), max(round(rect.height * image.pixel_aspect * zoom), 1)
     across, down = size[0] / rect.width, size[1] / rect.height
     shown = Image.fromarray(image.picture).resize(size, Image.Resampling.BILINEAR)
@@ -96,9 +99,9 @@ def refusal_picture(rgb: np.ndarray, found: Mapping[str, Any]) -> bytes:
             place = corners(*vars(rect).values())
             # The median takes out the thin strokes of any print that was not found.
             part = sharp.crop(place)
-            shown.paste(
-                part.filter(ImageFilter.MedianFilter(3)) if rect in boxes and min(part.size) else part, place
-            )
+            if rect in boxes and min(part.size):
+                part = Image.fromarray(median_3x3(np.asarray(part)))
+            shown.paste(part, place)
     draw = ImageDraw.Draw(shown)
     for bar in bars:
         draw.rectangle(corners(*vars(bar.grown(round(2 / zoom))).values()), outline=FOUND_BAR_COLOUR)

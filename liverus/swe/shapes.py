@@ -39,9 +39,12 @@ class Circle:
 
     def mask(self, rect: Rect) -> np.ndarray:
         """The pixels of `rect` whose centres lie in or on the circle."""
-        dy = np.arange(rect.y, rect.bottom)[:, None] - self.y
-        dx = np.arange(rect.x, rect.right) - self.x
-        return dx**2 <= self.radius**2 - dy**2
+        near = Rect(round(self.x), round(self.y), 1, 1).grown(int(self.radius) + 1).intersection(rect)
+        dy = np.arange(near.y, near.bottom)[:, None] - self.y
+        dx = np.arange(near.x, near.right) - self.x
+        mask = np.zeros(rect.shape, bool)
+        mask[near.shifted(-rect.x, -rect.y).slices] = dx**2 <= self.radius**2 - dy**2
+        return mask
 
     def ring(self, rect: Rect, reach: float) -> np.ndarray:
         """The pixels of `rect` within `reach` of the circle's line."""

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from liverus.swe.cells import disc_sums
-from liverus.swe.decode.filters import grow, local_sum, shrink
+from liverus.swe.decode.filters import grow, local_sum, median_3x3, shrink
 
 VALUES = np.random.default_rng(0).integers(0, 200, (9, 14))
 
@@ -16,6 +16,11 @@ def test_square_filters_are_scipys(values, reach):
     assert np.array_equal(shrink(values, reach), ndimage.minimum_filter(values, side, mode="nearest"))
     sums = ndimage.convolve(values.astype(float), np.ones((side, side)), mode="constant")
     assert np.array_equal(local_sum(values.astype(float), reach), sums)
+
+
+def test_the_median_is_scipys():
+    picture = np.dstack([VALUES, VALUES[::-1], VALUES // 50]).astype(np.uint8)
+    assert np.array_equal(median_3x3(picture), ndimage.median_filter(picture, (3, 3, 1), mode="nearest"))
 
 
 @pytest.mark.parametrize("radius", [0.5, 1.5, 2.9, 11])

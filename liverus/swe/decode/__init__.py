@@ -1,6 +1,5 @@
 """From a scanner's screen to positions on its colour bar. Nothing here knows the scale's range."""
 
-import hashlib
 from dataclasses import replace
 
 import numpy as np
@@ -154,9 +153,9 @@ def _twin_shift(
 
 
 def _with_legend(layout: Layout, rgb: np.ndarray, bar: Bar, hint: Layout | None) -> Layout:
-    digest = hashlib.sha1(repr((bar.rect, rgb.shape)).encode() + bar.palette.colours.tobytes())
-    digest.update(rgb[label_zone(bar.rect, rgb.shape).slices].tobytes())
-    if hint and hint.digest == digest.digest():
+    zone = rgb[label_zone(bar.rect, rgb.shape).slices]
+    read_from = bar.rect, rgb.shape, bar.palette.colours.tobytes(), zone.tobytes()
+    if hint and hint.read_from == read_from:
         return replace(hint, bar=bar, twin=layout.twin, other_bars=layout.other_bars)
     legend, labels, corner = read_legend(rgb, bar)
-    return replace(layout, bar=bar, legend=legend, digest=digest.digest(), labels=labels, legend_at=corner)
+    return replace(layout, bar=bar, legend=legend, read_from=read_from, labels=labels, legend_at=corner)

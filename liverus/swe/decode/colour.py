@@ -83,15 +83,14 @@ class Tint:
 GREY = Tint(np.zeros(256, np.complex64))
 
 
-def find_tint(colour: np.ndarray) -> Tint:
+def find_tint(level: np.ndarray, chromas: np.ndarray) -> Tint:
     """Start at the commonest colour of speckle and follow it to darker and brighter levels."""
-    level = luma(colour)
     step = np.abs(np.diff(level, axis=0))
     speckle = np.flatnonzero((step > _SPECKLE_STEPS[0]) & (step < _SPECKLE_STEPS[1]) & (level[:-1] > 16))
     speckle = speckle[:: speckle.size // 4000 + 1]
     if speckle.size < _FEWEST_TINT_SAMPLES:
         return GREY
-    level, hues = level.ravel()[speckle], chroma(colour.reshape(3, -1)[:, speckle])
+    level, hues = level.take(speckle), chromas.take(speckle)
     amplitude = np.abs(hues)
     if np.count_nonzero(amplitude == 0) > 0.9 * np.count_nonzero(amplitude < FAINTEST_COLOUR):
         return GREY
@@ -150,8 +149,8 @@ class Overview:
 def make_overview(rgb: np.ndarray) -> Overview:
     stride = max(round(max(rgb.shape[:2]) / _LONGEST_SIDE), 1)
     colour = planes(rgb[::stride, ::stride])
-    tint, level = find_tint(colour[:, :, ::3]), luma(colour)
-    shown = chroma(colour)
+    level, shown = luma(colour), chroma(colour)
+    tint = find_tint(level[:, ::3].copy(), shown[:, ::3])
     if tint.is_grey:
         return Overview(stride, level, shown, np.abs(shown), tint)
     chromas = shown - tint.at(level)

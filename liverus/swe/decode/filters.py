@@ -1,6 +1,7 @@
 """Square filters by shifted slices, which on small windows are many times quicker than scipy.ndimage."""
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
@@ -67,6 +68,19 @@ def local_mean(values: np.ndarray, reach: int) -> np.ndarray:
     return local_sum(values, reach) * np.outer(1 / rows, 1 / columns)
 
 
+def median_3x3(picture: np.ndarray) -> np.ndarray:
+    """Of (row, column, channel), with the edge repeated."""
+
+    def ordered(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> tuple[np.ndarray, ...]:
+        low, high = np.minimum(a, b), np.maximum(a, b)
+        return np.minimum(low, c), np.maximum(low, np.minimum(high, c)), np.maximum(high, c)
+
+    padded = np.pad(picture, ((1, 1), (1, 1), (0, 0)), "edge")
+    # With the window's columns and then its rows in order, the median lies on a diagonal.
+    ranks = ordered(padded[:-2], padded[1:-1], padded[2:])
+    return ordered(*(ordered(r[:, :-2], r[:, 1:-1], r[:, 2:])[2 - i] for i, r in enumerate(ranks)))[1]
+
+
 def in_bands(function: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
     """A function of single pixels, applied to a few rows at a time, so that its arrays stay in the cache."""
     rows = _CACHED_PIXELS // max(values.shape[-1], 1) + 1
@@ -78,7 +92,8 @@ def in_bands(function: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -
 
 def quantile(values: np.ndarray, share: float) -> np.ndarray:
     """Along the last axis. Sorting is several times quicker than `numpy.quantile` on so few."""
-    return np.sort(values)[..., int(share * (values.shape[-1] - 0.5))]
+    kind: Literal["stable"] | None = "stable" if values.itemsize <= 2 else None  # A radix sort, for levels.
+    return np.sort(values, kind=kind)[..., int(share * (values.shape[-1] - 0.5))]
 
 
 def sample_indices(mask: np.ndarray, most: int) -> np.ndarray:

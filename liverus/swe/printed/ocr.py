@@ -27,7 +27,9 @@ ZEROS = "\u0398\u03b8\u00d8\u00f8"
 
 
 def available() -> bool:
-    return extras.available("rapidocr") and extras.available("onnxruntime")
+    """Searching the import path for every screen would take as long as finding its twin."""
+    loaded = _model.cache_info().currsize > 0
+    return loaded or (extras.available("rapidocr") and extras.available("onnxruntime"))
 
 
 def recognise(strokes: np.ndarray) -> tuple[str, float]:

@@ -67,7 +67,7 @@ class Word:
     def height(self) -> int:
         return self.rect.height
 
-    @property
+    @cached_property
     def centre(self) -> tuple[float, float]:
         return self.rect.x + (self.rect.width - 1) / 2, self.rect.y + (self.rect.height - 1) / 2
 
@@ -163,9 +163,8 @@ def _words(
     ]
     lines: list[Rect] = []
     for line in sorted(_lines([m for m in whole if not _runs_on(ridges, *m)]), key=lambda line: -line.area):
-        if _stands_clear(ridges, line) and not any(
-            2 * line.intersection(other).area > line.area for other in lines if other.y < line.bottom
-        ):
+        level = (other for other in lines if line.y - other.height < other.y < line.y + line.height)
+        if _stands_clear(ridges, line) and not any(2 * line.intersection(o).area > line.area for o in level):
             word = _whole_word(ridges, line)
             lines.append(word if word == line or _stands_clear(ridges, word) else line)
     for line in lines:

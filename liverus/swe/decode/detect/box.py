@@ -1,6 +1,8 @@
 """The box as masks: traced from the colour outwards, or taken from the file's regions or a polygon."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -102,20 +104,28 @@ class _Search:
     level: LineEvidence
     areas: np.ndarray
     patch: Rect
+    fitted: dict[tuple[Any, ...], BoxSide] = field(default_factory=dict)
 
     def fit(self, top: int, bottom: int, reaches: list[int]) -> Outline:
         """The sides between two rows, then the ends between the sides, each within its reach."""
+        left = self._once(self._side, top, bottom, -1, reaches[0])
+        right = self._once(self._side, top, bottom, 1, reaches[1])
+        upper = self._once(self._end, left, right, top, -1, reaches[2])
+        return Outline(left, right, upper, self._once(self._end, left, right, bottom, 1, reaches[3]))
+
+    def _once(self, fit: Callable[..., BoxSide], *where: Any) -> BoxSide:
+        """A wider search for one side leaves the others as they were."""
+        if where not in self.fitted:
+            self.fitted[where] = fit(*where)
+        return self.fitted[where]
+
+    def _side(self, top: int, bottom: int, outward: int, reach: int) -> BoxSide:
         rows = _samples(top, bottom - 1)
         count = min(int(_STEEPEST * (bottom - top) / 2), 90)
         slopes = np.linspace(-_STEEPEST, _STEEPEST, 2 * count + 1)
         slopes = slopes[np.abs(slopes).argsort(kind="stable")]
         curves = np.column_stack([slopes, -slopes * rows.mean()])
-        left, right = (
-            fit_side(self.upright, rows, self._edge(rows, outward, True), curves, outward, reach)
-            for outward, reach in zip((-1, 1), reaches, strict=False)
-        )
-        ends = self._end(left, right, top, -1, reaches[2]), self._end(left, right, bottom, 1, reaches[3])
-        return Outline(left, right, *ends)
+        return fit_side(self.upright, rows, self._edge(rows, outward, True), curves, outward, reach)
 
     def _end(self, left: BoxSide, right: BoxSide, row: int, outward: int, reach: int) -> BoxSide:
         start = float(left.at(row))

@@ -66,20 +66,22 @@ class LineEvidence:
     def strength(self, along: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
         """(along, count): by how many levels the pixels from `starts` on outshine both their neighbours."""
         near, far = self.reach, self.reach + 2
-        rows = (along + _DOTS[:, None])[:, :, None]
-        columns = starts[:, None] + np.arange(-far, count + far)
+        width = count + 2 * far
         down, right = np.array([(0, 0), self.twin] if self.twin else [(0, 0)]).T[:, :, None, None, None]
-        rows, columns = rows + down, np.minimum(np.maximum(columns + right, 0), self.shape[1] - 1)
+        rows, columns = (along + _DOTS[:, None])[..., None] + down, starts[:, None] + (np.arange(width) - far)
         steps = self.rgb.strides[1::-1] if self.turned else self.rgb.strides[:2]
-        seen = (rows >= 0) & (rows < self.shape[0])  # No line goes on beyond the picture.
-        flat, levels = (rows * steps[0] + columns * steps[1]) * seen, self.rgb.ravel()
-        colour = np.array([levels[channel:].take(flat) for channel in range(3)], np.int16)
+        # No line goes on beyond the picture, so rows out there all read its first pixel.
+        rows = np.where((rows >= 0) & (rows < self.shape[0]), rows * steps[0], -self.rgb.size)
+        flat, levels = rows + (columns + right).clip(0, self.shape[1] - 1) * steps[1], self.rgb.ravel()
+        colour = np.array([levels[channel:].take(flat, mode="clip") for channel in range(3)], np.int16)
         # JPEG leaves a coloured line wider and little brighter than tissue, but speckle has no colour.
         vivid = colour.max(axis=0) - colour.min(axis=0)
 
         def ridge(plane: np.ndarray, by: int) -> np.ndarray:
-            before, here, after = (plane[..., far + shift :][..., :count] for shift in (-by, 0, by))
-            return (here - np.maximum(before, after)).reshape(-1, along.size, count).max(axis=0)
+            # Laid out flat, each neighbour is one contiguous slice. What wraps round lies in the margins.
+            line, excess = plane.ravel(), np.zeros_like(plane)
+            excess.ravel()[by:-by] = line[by:-by] - np.maximum(line[: -2 * by], line[2 * by :])
+            return excess.reshape(-1, along.size, width).max(axis=0)[:, far:-far]
 
         bright = ridge(colour, near)
         if self.harsh:
@@ -173,10 +175,13 @@ def _shifted(curve: np.ndarray, shift: float) -> np.ndarray:
 
 def _refined(curve: np.ndarray, along: np.ndarray, across: np.ndarray) -> np.ndarray:
     """Least squares on the points near the curve; only its place, unless they span most of it."""
+    fitted = b""
     for tolerance in (1.8, 1.0):
         misses = across - _at(curve, along)
         near = np.abs(misses) <= tolerance
-        on = along[near]
+        if near.tobytes() == fitted:
+            break
+        on, fitted = along[near], near.tobytes()
         if on.size > max(0.4 * along.size, 5) and on[-1] - on[0] > 0.7 * (along[-1] - along[0]):
             design = np.vander(on.astype(float), curve.size)
             curve = curve + np.linalg.solve(design.T @ design, design.T @ misses[near])
@@ -224,14 +229,14 @@ class Outline:
     def masks(self, rect: Rect, line_reach: float) -> tuple[np.ndarray, np.ndarray]:
         """The inside of the box, and the part of it that the drawn line covers."""
         y, x = np.arange(rect.y, rect.bottom)[:, None], np.arange(rect.x, rect.right)
-
-        def inside(inset: float) -> np.ndarray:
-            left, right, top, bottom = (inset * side.drawn for side in self.sides)
-            across = (x > self.left.at(y) + left) & (x < self.right.at(y) - right)
-            return across & (y > self.top.at(x) + top) & (y < self.bottom.at(x) - bottom)
-
-        box = inside(-0.5)
-        return box, box & ~inside(line_reach)
+        insets = np.array([-0.5, line_reach])[:, None, None]
+        inside = np.ones((2, *rect.shape), bool)
+        for side, along, across in zip(self.sides, (y, y, x, x), (x, -x, y, -y), strict=True):
+            inwards = -1 if side in (self.right, self.bottom) else 1
+            # Short whole numbers compare several times faster.
+            limit = np.floor(inwards * side.at(along) + insets * side.drawn).clip(-(2**15), 2**15 - 1)
+            inside &= across.astype(np.int16) > limit.astype(np.int16)
+        return inside[0], inside[0] & ~inside[1]
 
 
 def line_reach(shape: tuple[int, ...]) -> int:
