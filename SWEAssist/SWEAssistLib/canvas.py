@@ -53,7 +53,6 @@ class Canvas:
         self.plane = Plane()
         self.whole_screen = False
         self._elastogram: Elastogram | None = None
-        self._record: Record | None = None
         self._mask = np.zeros((0, 0), bool)
 
     @property
@@ -80,7 +79,7 @@ class Canvas:
     def release(self) -> None:
         self._observers.clear()
         self.handles.held = False
-        self._elastogram = self._record = None
+        self._elastogram = None
 
     def clear(self) -> None:
         self.release()
@@ -91,7 +90,7 @@ class Canvas:
         self.release()
         if not (elastogram or screen):
             return self.clear()
-        self._elastogram, self._record = elastogram, record
+        self._elastogram = elastogram
         self.plane = _plane(elastogram, screen)
         volume = self._state.node("Screen", "vtkMRMLVectorVolumeNode", "SWE screen")
         saved = volume.GetAttribute("SWEAssist.WholeScreenOf") == record.key and volume.GetImageData()
@@ -125,18 +124,18 @@ class Canvas:
             )
             self._outline({ROI: (measured.roi_mask if measured else NOTHING, corner)})
 
-    def draw(self, region: Region, everything: bool = True) -> None:
-        """`everything` also draws the outlines, which are not the user's to change."""
+    def draw(self, region: Region, record: Record | None = None) -> None:
+        """With the `record` that was measured in `region`, the outlines are drawn too."""
         elastogram, regions = self._elastogram, self.regions
-        if elastogram is None or self._record is None or regions is None:
+        if elastogram is None or regions is None:
             return
         screen = Rect(0, 0, *elastogram.screen_size)
         self._mask = _mask_of(region, screen)
         with self._observers.muted(), slicer.util.NodeModify(regions):
             around = Rect.around(self._mask).grown(1).clipped(screen.shape)
             set_segment(regions, ROI, self._mask[around.slices], (around.x, around.y))
-        if everything:
-            x, y = (self._record.values[name] for name in ("window_x", "window_y"))
+        if record:
+            x, y = (record.values[name] for name in ("window_x", "window_y"))
             corner, circle = (elastogram.rect.x, elastogram.rect.y), elastogram.operator_circle
             self._outline(
                 {

@@ -133,10 +133,10 @@ class ExamViewer:
 
     def _draw_region(self, record: Record) -> None:
         if draft := self._session.draft_of(record):
-            self.canvas.draw(draft.region)
+            self.canvas.draw(draft.region, self._session.as_drawn(record))
         elif record.values and (elastogram := self._stored(record.item)[1]):
             shape = self._session.shape()
-            self.canvas.draw(region_of(shape) if shape else self._measured_region(record, elastogram))
+            self.canvas.draw(region_of(shape) if shape else self._measured_region(record, elastogram), record)
 
     def _measured_region(self, record: Record, elastogram: Elastogram) -> Region:
         """A mask is known only where it lies on the elastogram."""
@@ -160,7 +160,7 @@ class ExamViewer:
         if done:
             self.redraw(region, self.run_edits)
         else:
-            self.canvas.draw(region, everything=False)
+            self.canvas.draw(region)
             self._preview(region)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from liverus.core.errors import LiverusError, Status
+from liverus.core.region import Rect
 from liverus.io.screens import read_screens
 from liverus.swe.scale import Scale
 from liverus.swe.settings import SweSettings
@@ -64,6 +65,20 @@ def test_a_painted_segment_is_measured_and_each_image_keeps_its_own(loaded):
     loaded.step(-1)
     assert read_segment(loaded.canvas.regions, "roi").sum() == 120
     assert len(table(loaded.results.folder, "edits.csv")) == 1
+
+
+def test_the_window_is_shown_where_a_redrawn_roi_has_put_it(loaded):
+    def corners():
+        shown = Rect.around(read_segment(loaded.canvas.outlines, "window"))
+        return (shown.x, shown.y), (loaded.current.values["window_x"], loaded.current.values["window_y"])
+
+    (x, y), automatic = corners()
+    middle = Rect.around(read_segment(loaded.canvas.outlines, "box"))
+    loaded.redraw(Circle(middle.x + middle.width / 2 + 3, middle.y + middle.height / 2, 12))
+    shown, measured = corners()
+    assert shown == measured != (x, y)
+    loaded.undo()
+    assert corners() == (automatic, automatic)
 
 
 def test_a_circle_off_the_box_rejects_the_image(loaded):
