@@ -4,12 +4,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import itk_peer, qus_speed, study_scale, swe_speed
+from benchmarks import itk_peer, qus_speed, study_scale, study_speed, swe_speed
 from benchmarks.timing import command, liverus, quickest, show
 
 
 def main() -> None:
-    for part in (qus_speed, swe_speed, study_scale):
+    for part in (qus_speed, swe_speed, study_speed, study_scale):
         with tempfile.TemporaryDirectory() as scratch:
             part.run(Path(scratch))
     ours, numpy = (

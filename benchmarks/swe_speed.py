@@ -25,7 +25,12 @@ def run(folder: Path) -> None:
     changing = write_cohort(folder / "changing", SUBJECTS, 2, IMAGES, style=PrintStyle(table="rows")).scans
     paths, turns = sorted(same.rglob("*.dcm")), count()
     jpegs = [next(pydicom.encaps.generate_frames(pydicom.dcmread(path).PixelData)) for path in paths[:30]]
-    (pillow,) = in_turn(lambda: [Image.open(io.BytesIO(jpeg)).load() for jpeg in jpegs], rounds=3)
+
+    def decode_all() -> None:
+        for jpeg in jpegs:  # None is kept, or fresh memory would double the floor.
+            Image.open(io.BytesIO(jpeg)).load()
+
+    (pillow,) = in_turn(decode_all, rounds=3)
 
     def measure(path: Path, *options: str) -> Run:
         return liverus("swe", "measure", path, *options, "--jobs", 1, "--out", folder / f"out{next(turns)}")

@@ -14,7 +14,7 @@ start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
-IMPORTS = "import numpy, scipy.fft, scipy.ndimage, pydicom"
+IMPORTS = "import numpy, scipy, pydicom"
 RSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
