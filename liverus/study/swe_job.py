@@ -19,7 +19,7 @@ from liverus.study.results.database import pack, unpack
 from liverus.study.results.edits import Shape
 from liverus.study.results.record import ARRAYS, LEGEND, PICTURE, Item, Record, plain_values
 from liverus.study.run.job import recipe_of, with_prediction
-from liverus.swe.decode import Layout
+from liverus.swe.decode import Shift
 from liverus.swe.duplicates import frame_signature
 from liverus.swe.elastogram import Elastogram
 from liverus.swe.measure import DEEPEST_MM, RoiFlag, measure, value_columns
@@ -42,7 +42,7 @@ class SweJob:
     confirmed: Profile | None = None
     """Legends that some screens of the run corroborate. It only settles what would else be asked."""
     _hashes: FileHashes = field(default_factory=FileHashes)
-    _layout: Layout | None = None
+    _last_twin: Shift | None = None
 
     def files_of(self, source: Source) -> list[Path]:
         return [source.path, *data_files(source.path)]
@@ -55,8 +55,8 @@ class SweJob:
 
     def measure(self, source: Source, progress: Progress) -> list[Item]:
         items = []
-        for loaded in load(source.path, self.settings, self.profile, self._layout, self.confirmed):
-            self._layout = loaded.layout or self._layout
+        for loaded in load(source.path, self.settings, self.profile, self._last_twin, self.confirmed):
+            self._last_twin = loaded.twin or self._last_twin
             if loaded.elastogram:
                 settings = replace(self.settings, roi=source.mask) if source.mask else self.settings
                 item = self._item(loaded.elastogram, settings)

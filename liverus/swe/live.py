@@ -79,7 +79,7 @@ class LiveGuide:
         if self._shown.has(screen):
             return self.guidance
         screen = replace(screen, rgb=screen.rgb.copy())  # The source may reuse its buffer.
-        self._loaded = load_screen(screen, self.settings, self.profile, self._loaded.layout)
+        self._loaded = load_screen(screen, self.settings, self.profile, self._loaded.twin)
         self._shown = CineRepeats()
         if self._loaded.elastogram and self._loaded.box:
             self._shown.add(screen, self._loaded.box)

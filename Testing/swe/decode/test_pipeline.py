@@ -1,5 +1,3 @@
-import pickle
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +7,7 @@ from liverus.core.errors import LiverusError
 from liverus.core.region import Rect
 from liverus.io.screens import Screen
 from liverus.swe.decode import decode
+from liverus.swe.decode.detect import labels
 from liverus.swe.decode.scanners import load_scanner
 from support.painted_screens import SHIFTS, paint
 
@@ -138,10 +137,12 @@ def test_a_bar_wins_over_the_colormap():
 
 
 @pytest.mark.parametrize("style", [{}, {"labels": ("60 kPa", "0")}, {"twin": "left", "bar": "level"}])
-def test_a_hint_changes_nothing(style):
-    hint = pickle.loads(pickle.dumps(decode(paint().screen))).layout
+def test_an_earlier_screen_changes_nothing(style):
     screen = paint(seed=1, **style).screen
-    alone, hinted = decode(screen), decode(screen, hint=hint)
+    labels._legend_in.cache_clear()
+    alone = decode(screen)
+    labels._legend_in.cache_clear()
+    hinted = decode(screen, last_twin=decode(paint().screen).layout.twin)
     np.testing.assert_array_equal(alone.position, hinted.position)
     assert (alone.rect, alone.legend.id) == (hinted.rect, hinted.legend.id)
 

@@ -12,16 +12,16 @@ from liverus.swe.decode.colour import FAINTEST_COLOUR, Tint, make_overview
 from liverus.swe.decode.contents import ScreenSurvey, read_box
 from liverus.swe.decode.decoded import Corrections, Decoded, Findings, Layout
 from liverus.swe.decode.detect import panels
-from liverus.swe.decode.detect.bar import Bar, is_whole, read_bar
+from liverus.swe.decode.detect.bar import is_whole, read_bar
 from liverus.swe.decode.detect.box import box_from_polygon, find_box
-from liverus.swe.decode.detect.labels import label_zone, read_legend
+from liverus.swe.decode.detect.labels import read_legend
 from liverus.swe.decode.detect.panels import find_patches
 from liverus.swe.decode.detect.strips import SHORTEST_BAR, find_strips, is_continued
 from liverus.swe.decode.detect.twin import Shift, find_twin
 from liverus.swe.decode.palette import COLORMAPS, POSITIONS
 from liverus.swe.decode.scanners import ScannerProfile, SecondPanel, known_scanners, scanner_made_by
 
-__all__ = ["Corrections", "Decoded", "Layout", "decode", "learn_scanner"]
+__all__ = ["Corrections", "Decoded", "Shift", "decode", "learn_scanner"]
 
 _ICON = 0.06  # Of the screen's shorter side. Menu icons are smaller.
 _TWIN_IN_PICTURE = 0.9  # The share of a corrected twin that must lie in the picture.
@@ -31,10 +31,10 @@ def decode(
     screen: Screen,
     colormap: str | None = None,
     corrections: Corrections | None = None,
-    hint: Layout | None = None,
+    last_twin: Shift | None = None,
     scanner: ScannerProfile | None = None,
 ) -> Decoded:
-    """`scanner`, or else `colormap`, stands in for a missing bar. `hint` is an earlier screen's layout.
+    """`scanner`, or else `colormap`, stands in for a missing bar. `last_twin` is an earlier screen's.
 
     Raises Skipped for what is no elastogram, and Rejected for one that cannot be trusted.
     """
@@ -42,7 +42,7 @@ def decode(
     scanner = scanner or scanner_made_by(screen.acquisition.scanner)
     stand_in = scanner or (_stand_in(colormap) if colormap else None)
     try:
-        return _decode(screen, corrections or Corrections(), hint, scanner, stand_in, found)
+        return _decode(screen, corrections or Corrections(), last_twin, scanner, stand_in, found)
     except LiverusError as error:
         facts = error.reason.facts | {"found": found.facts()}
         raise type(error)(replace(error.reason, facts=facts)) from None
@@ -81,7 +81,7 @@ def _stand_in(colormap: str) -> ScannerProfile:
 def _decode(
     screen: Screen,
     corrections: Corrections,
-    hint: Layout | None,
+    last_twin: Shift | None,
     scanner: ScannerProfile | None,
     stand_in: ScannerProfile | None,
     found: Findings,
@@ -112,12 +112,12 @@ def _decode(
     patch = None
     if corrections.box:
         found.box = box_from_polygon(corrections.box, rgb.shape)
-        found.twin = _twin_shift(rgb, found.box.bounds, tint, corrections, hint)
+        found.twin = _twin_shift(rgb, found.box.bounds, tint, corrections, last_twin)
     else:
         patch = panels.choose_patch(patches, bar_rect, others)
         if rainbows and corrections.bar_rect is None:
             found.bar = bar_rect = panels.nearest_bar(rainbows, patch)
-        found.patch, found.twin = patch.rect, _twin_shift(rgb, patch.rect, tint, corrections, hint)
+        found.patch, found.twin = patch.rect, _twin_shift(rgb, patch.rect, tint, corrections, last_twin)
         panels.check_panel(patch, found.twin, bar_rect, others)
         found.box = find_box(screen, patch, patches, tint, found.twin, overview.stride + 3)
         if found.box is None:
@@ -126,9 +126,10 @@ def _decode(
     layout = Layout(twin=found.twin, other_bars=found.other_bars)
     if bar_rect:
         bar = read_bar(rgb, bar_rect, corrections.bar_rect is None, screen.lossy, scanner)
-        found.bar, layout = bar.rect, _with_legend(layout, rgb, bar, hint)
+        legend, labels, corner = read_legend(rgb, bar)
+        found.bar, layout = bar.rect, replace(layout, bar=bar, legend=legend, labels=labels, legend_at=corner)
         if corrections.bar_rect is None and (
-            is_continued(bar.rect, strips) or not is_whole(bar, layout.labels, rgb)
+            is_continued(bar.rect, strips) or not is_whole(bar, labels, rgb)
         ):
             raise LiverusError(reasons.BROKEN_BAR)
     survey = ScreenSurvey(screen, tint, layout, others, corrections, scanner, stand_in, patch)
@@ -140,22 +141,13 @@ def _decode(
 
 
 def _twin_shift(
-    rgb: np.ndarray, around: Rect, tint: Tint, corrections: Corrections, hint: Layout | None
+    rgb: np.ndarray, around: Rect, tint: Tint, corrections: Corrections, last_twin: Shift | None
 ) -> Shift | None:
     if corrections.twin is None:
-        return find_twin(rgb, around, tint, hint.twin if hint else None)
+        return find_twin(rgb, around, tint, last_twin)
     if isinstance(corrections.twin, str):
         return None
     dx, dy = corrections.twin
     if around.shifted(round(dx), round(dy)).clipped(rgb.shape).area < _TWIN_IN_PICTURE * around.area:
         raise LiverusError(reasons.TWIN_OUTSIDE)
     return float(dx), float(dy)
-
-
-def _with_legend(layout: Layout, rgb: np.ndarray, bar: Bar, hint: Layout | None) -> Layout:
-    zone = rgb[label_zone(bar.rect, rgb.shape).slices]
-    read_from = bar.rect, rgb.shape, bar.palette.colours.tobytes(), zone.tobytes()
-    if hint and hint.read_from == read_from:
-        return replace(hint, bar=bar, twin=layout.twin, other_bars=layout.other_bars)
-    legend, labels, corner = read_legend(rgb, bar)
-    return replace(layout, bar=bar, legend=legend, read_from=read_from, labels=labels, legend_at=corner)

@@ -1,7 +1,7 @@
 """What a user can correct before a screen is decoded, and what decoding gives."""
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -73,14 +73,10 @@ class Layout:
     """Where things lie on a screen. `twin` is the shift (x, y) from the box to the second panel.
 
     `labels` are the lines of print in the legend, whose top left corner lies at `legend_at`.
-
-    As a hint for the next screen it only saves work that is certain to come out the same: the bar and legend
-    are reused if what they were `read_from` has not changed.
     """
 
     bar: Bar | None = None
     legend: Legend | None = None
-    read_from: tuple[object, ...] = field(default=(), repr=False)
     twin: tuple[float, float] | None = None
     other_bars: tuple[Rect, ...] = ()
     labels: tuple[Rect, ...] = ()

@@ -7,7 +7,7 @@ from pathlib import Path
 from liverus.core.errors import LiverusError, Skipped, Status
 from liverus.io.kinds import MAP_KINDS, kind_of
 from liverus.io.screens import Screen, read_screens
-from liverus.swe.decode import Layout
+from liverus.swe.decode import Shift
 from liverus.swe.duplicates import CineRepeats
 from liverus.swe.elastogram import Elastogram
 from liverus.swe.profile import Profile
@@ -20,7 +20,7 @@ def load(
     path: Path,
     settings: SweSettings,
     profile: Profile | None = None,
-    hint: Layout | None = None,
+    last_twin: Shift | None = None,
     confirmed: Profile | None = None,
 ) -> Iterator[Loaded]:
     """One item for each distinct elastogram, and always at least one. Refusals are yielded, never raised."""
@@ -29,7 +29,7 @@ def load(
         if kind_of(path) in MAP_KINDS:
             items = _distinct(read_maps(path, settings))
         else:
-            items = _from_screens(_screens(path), settings, profile or Profile(), hint, confirmed)
+            items = _from_screens(_screens(path), settings, profile or Profile(), last_twin, confirmed)
         for loaded in items:
             frame = loaded.frame
             yield loaded
@@ -57,7 +57,7 @@ def _from_screens(
     screens: Iterator[Screen],
     settings: SweSettings,
     profile: Profile,
-    hint: Layout | None,
+    last_twin: Shift | None,
     confirmed: Profile | None,
 ) -> Iterator[Loaded]:
     """A cine's B-mode frames are passed over, and a refusal or printed result counts at its first frame."""
@@ -71,9 +71,9 @@ def _from_screens(
         last = None
         if repeats.has(screen):
             continue
-        last = loaded = load_screen(screen, settings, profile, hint, confirmed)
+        last = loaded = load_screen(screen, settings, profile, last_twin, confirmed)
         kind = loaded.printed or (loaded.error.status if loaded.error and not loaded.box else Status.OK)
-        hint = loaded.layout or hint
+        last_twin = loaded.twin or last_twin
         if kind is Status.SKIPPED:
             skipped = skipped or loaded
         elif kind is Status.OK or kind not in reported:

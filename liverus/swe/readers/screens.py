@@ -7,7 +7,7 @@ from typing import Any
 from liverus.core.errors import LiverusError, Reason, Rejected, Skipped
 from liverus.core.region import Rect
 from liverus.io.screens import Screen
-from liverus.swe.decode import Decoded, Layout, decode, reasons
+from liverus.swe.decode import Decoded, Shift, decode, reasons
 from liverus.swe.decode.decoded import Findings
 from liverus.swe.elastogram import Elastogram, pixel_size
 from liverus.swe.legend import Legend
@@ -32,7 +32,7 @@ NO_FALLBACK = {reason.code for reason in (reasons.EMPTY, reasons.ONLY_RELIABILIT
 
 @dataclass(frozen=True)
 class Loaded:
-    """Either `elastogram` or `error` is set. `layout` can be the `hint` for the next file of a series.
+    """Either `elastogram` or `error` is set. `twin` spares the next screen the search for its own.
 
     `printed` is set if the colours are refused but the screen prints a result. `trusted` is the scale that
     its legend prints, if something corroborates it. `found` is as in a refusal's facts.
@@ -42,7 +42,7 @@ class Loaded:
     elastogram: Elastogram | None = None
     legend: Legend | None = None
     error: LiverusError | None = None
-    layout: Layout | None = None
+    twin: Shift | None = None
     box: Rect | None = None
     printed: PrintedValues | None = None
     trusted: Scale | None = None
@@ -55,14 +55,14 @@ def load_screen(
     screen: Screen,
     settings: SweSettings,
     profile: Profile,
-    hint: Layout | None = None,
+    last_twin: Shift | None = None,
     confirmed: Profile | None = None,
 ) -> Loaded:
     """`confirmed` holds the legends whose printed scale other screens of the run have corroborated."""
     reading = settings.read_print and ocr.available()
     try:
         colormap = settings.colormap or profile.colormap
-        decoded = decode(screen, colormap, profile.corrections_for(screen.size), hint, settings.scanner)
+        decoded = decode(screen, colormap, profile.corrections_for(screen.size), last_twin, settings.scanner)
     except LiverusError as error:
         # A result is printed on a still, so the frames of a cine need not be searched.
         return _undecoded(screen, error, settings, reading and not screen.frame)
@@ -86,7 +86,7 @@ def _decoded(
     words = readable({word.rect: word for word in (*inside, *others) if reading}.values(), screen.size[1])
     printed = read_fields(words, shear_waves=True)
     found = Findings(bar.rect if bar else None, layout.other_bars, rect, circles=decoded.circles).facts()
-    loaded = Loaded(screen.frame, layout=layout, screen=screen, found=found)
+    loaded = Loaded(screen.frame, twin=layout.twin, screen=screen, found=found)
     if mode := labels.other_mode if bar else mode_without_bar(words):
         return _other_mode(loaded, mode, printed)
 

@@ -1,6 +1,7 @@
 """Cutting the bar's printed labels out of a screen, and nothing else: no header, no read-outs, no B-mode."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import ndimage
@@ -77,7 +78,7 @@ def _above_speckle(level: np.ndarray, tissue: np.ndarray, near: Rect) -> np.ndar
     return above
 
 
-def label_zone(bar: Rect, shape: tuple[int, ...]) -> Rect:
+def _label_zone(bar: Rect, shape: tuple[int, ...]) -> Rect:
     """Wide enough to see where a line of text near the bar ends."""
     across = max(shape[:2]) // 7 + 40
     return Rect(bar.x - across, bar.y - across // 2, bar.width + 2 * across, bar.height + across).clipped(
@@ -87,11 +88,19 @@ def label_zone(bar: Rect, shape: tuple[int, ...]) -> Rect:
 
 def read_legend(rgb: np.ndarray, bar: Bar) -> tuple[Legend, tuple[Rect, ...], tuple[int, int]]:
     """The legend, and where on the screen its labels and its top left corner lie."""
-    zone = label_zone(bar.rect, rgb.shape)
-    level = luma(planes(rgb, zone)).astype(np.uint8)
+    zone = _label_zone(bar.rect, rgb.shape)
+    return _legend_in(rgb[zone.slices].tobytes(), zone, bar, max(rgb.shape[:2]))
+
+
+@lru_cache(maxsize=4)
+def _legend_in(
+    pixels: bytes, zone: Rect, bar: Bar, screen_size: int
+) -> tuple[Legend, tuple[Rect, ...], tuple[int, int]]:
+    """One scanner's screens share their legend."""
+    level = luma(planes(np.frombuffer(pixels, np.uint8).reshape(*zone.shape, 3))).astype(np.uint8)
     own = bar.rect.shifted(-zone.x, -zone.y)
     bars = _with_grey_bar(level, own)
-    text = find_text(level, bars, max(rgb.shape[:2]))
+    text = find_text(level, bars, screen_size)
     kept = np.zeros(level.shape, bool)
     labels = dict.fromkeys(_labels(_lines_of_text(text.strokes), bars, is_upright(own)))
     for label in labels:
