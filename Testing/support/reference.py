@@ -43,12 +43,14 @@ def usage(action):
 
 
 def listed(names):
-    """All kinds' `measure` are just `measure`."""
+    """The commands that end in one word are named together, if none of them is missing."""
+    others = {name.split()[-1] for name, *_ in commands(build_parser(KINDS)) if name not in names}
     verbs = [name.split()[-1] for name in names]
     short = (
-        verb if verbs.count(verb) >= len(KINDS) else name for name, verb in zip(names, verbs, strict=True)
+        f"every `{verb}`" if verbs.count(verb) >= len(KINDS) and verb not in others else f"`{name}`"
+        for name, verb in zip(names, verbs, strict=True)
     )
-    return ", ".join(f"`{name}`" for name in dict.fromkeys(short))
+    return ", ".join(dict.fromkeys(short))
 
 
 def options():
