@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from liverus.swe.cells import disc_sums
-from liverus.swe.decode.filters import grow, local_sum, median_3x3, shrink
+from liverus.swe.decode.filters import bounds_of_pieces, grow, local_sum, median_3x3, shrink
 
 VALUES = np.random.default_rng(0).integers(0, 200, (9, 14))
 
@@ -16,6 +16,13 @@ def test_square_filters_are_scipys(values, reach):
     assert np.array_equal(shrink(values, reach), ndimage.minimum_filter(values, side, mode="nearest"))
     sums = ndimage.convolve(values.astype(float), np.ones((side, side)), mode="constant")
     assert np.array_equal(local_sum(values.astype(float), reach), sums)
+
+
+@pytest.mark.parametrize("share", [0, 0.004, 0.03, 0.4])
+def test_pieces_are_scipys_however_sparse(share):
+    mask = np.random.default_rng(1).random((60, 70)) < share
+    places = ndimage.find_objects(ndimage.label(mask, np.ones((3, 3)))[0])
+    assert bounds_of_pieces(mask) == [(x.start, y.start, x.stop, y.stop) for y, x in places]
 
 
 def test_the_median_is_scipys():

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
+from scipy import ndimage
 
 _CACHED_PIXELS = 20_000
 # By the kind of array: masks, levels, sums and differences of levels, and any numbers.
@@ -79,6 +80,17 @@ def median_3x3(picture: np.ndarray) -> np.ndarray:
     # With the window's columns and then its rows in order, the median lies on a diagonal.
     ranks = ordered(padded[:-2], padded[1:-1], padded[2:])
     return ordered(*(ordered(r[:, :-2], r[:, 1:-1], r[:, 2:])[2 - i] for i, r in enumerate(ranks)))[1]
+
+
+def bounds_of_pieces(mask: np.ndarray, diagonal: bool = True) -> list[tuple[int, int, int, int]]:
+    """The left, top, right and bottom of each connected piece. Empty stretches are cut short first."""
+    rows, columns = (np.flatnonzero(sweep(mask.any(axis), 1, 0, np.maximum)) for axis in (1, 0))
+    if not rows.size:
+        return []
+    labels, _ = ndimage.label(mask[rows].take(columns, 1), np.ones((3, 3)) if diagonal else None)
+    ys, xs = rows.tolist(), columns.tolist()
+    places = ndimage.find_objects(labels)
+    return [(xs[x.start], ys[y.start], xs[x.stop - 1] + 1, ys[y.stop - 1] + 1) for y, x in places]
 
 
 def in_bands(function: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:

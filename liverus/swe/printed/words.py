@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy import ndimage
 
 from liverus.core.region import Rect
-from liverus.swe.decode.filters import grow, quantile, sweep, without_thin
+from liverus.swe.decode.filters import bounds_of_pieces, grow, quantile, sweep, without_thin
 from liverus.swe.printed import ocr
 
 NUMBER = r"(?:0|[1-9]\d{0,3})(?:[.,]\d{1,3})?"
@@ -121,13 +120,11 @@ def _blocks(rgb: np.ndarray, ignored: Iterable[Rect]) -> list[Rect]:
         top, left = max(rect.y // stride - 1, 0), max(rect.x // CELL, 0)
         strokes[top : max(rect.bottom // stride, 0), left : max(rect.right // CELL + 1, 0)] = False
     coarse = sweep(np.pad(strokes, ((1, 2), (0, 0))), 2, 0, np.maximum)[::2]
-    labels, _ = ndimage.label(sweep(sweep(coarse, step, 1, np.maximum), 1, 0, np.maximum))
+    blocks = bounds_of_pieces(sweep(sweep(coarse, step, 1, np.maximum), 1, 0, np.maximum), diagonal=False)
     tall = 2 * stride
     return [
-        Rect(x.start * CELL, y.start * tall, (x.stop - x.start + 1) * CELL, (y.stop - y.start) * tall).grown(
-            tall
-        )
-        for y, x in ndimage.find_objects(labels)
+        Rect(x * CELL, y * tall, (right - x + 1) * CELL, (bottom - y) * tall).grown(tall)
+        for x, y, right, bottom in blocks
     ]
 
 
@@ -147,11 +144,11 @@ def _words(
     # From further along the line, so that a dim frame does not join the word beside it.
     peaks = sweep(sweep(ridges, reach, 0, np.maximum), 5 * reach // 2, 1, np.maximum)
     strokes = (ridges > peaks >> 1) & (peaks >= FAINTEST_PRINT)
-    marks = _marks(strokes)
+    marks = bounds_of_pieces(strokes)
     if any(right - x > 2 * tallest or bottom - y > tallest for x, y, right, bottom in marks):
         rules = grow(_runs(strokes, tallest, 0) | _runs(strokes, 2 * tallest, 1), 1)
         ridges[rules] = 0
-        marks = _marks(strokes & ~rules)
+        marks = bounds_of_pieces(strokes & ~rules)
     words = []
     # A mark that the block cuts is part of something else, unless the picture ends there too.
     left, top = int(block.x > 0), int(block.y > 0)
@@ -173,12 +170,6 @@ def _words(
         if line.width > 2 and margin.intersection(block) == margin:
             words.append(Word(rect, ridges[line.grown(1).clipped(block.shape).slices].copy()))
     return tuple(words)
-
-
-def _marks(strokes: np.ndarray) -> list[tuple[int, int, int, int]]:
-    """The left, top, right and bottom of each connected mark."""
-    labels, _ = ndimage.label(strokes, np.ones((3, 3), bool))
-    return [(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(labels)]
 
 
 def _runs(strokes: np.ndarray, length: int, axis: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from liverus.swe.cells import to_pixels
 from liverus.swe.decode.colour import luma, planes
 from liverus.swe.decode.detect.bar import Bar
 from liverus.swe.decode.detect.strips import is_upright
-from liverus.swe.decode.filters import grow, local_mean, sweep, without_thin
+from liverus.swe.decode.filters import bounds_of_pieces, grow, local_mean, sweep, without_thin
 from liverus.swe.legend import MARGIN, Legend
 
 _FAINTEST_TEXT = 60  # Levels above its background. Speckle beside a bar stays under it.
@@ -46,13 +46,14 @@ def find_text(level: np.ndarray, bars: Rect, screen_size: int) -> TextMasks:
     near = bars.grown(reach).clipped(ridges.shape).slices
     tissue = _tissue(level, bars)
     clear = ~tissue | _above_speckle(level, tissue, bars.grown(2 * reach).clipped(ridges.shape))
-    strongest = (ridges * clear)[near].max()
+    strength = ridges[near] * clear[near]
+    strongest = strength.max()
     if strongest < _FAINTEST_TEXT:
         return TextMasks(np.zeros_like(clear), np.zeros_like(clear), tissue)
-    thin = (ridges * clear)[near] >= 0.6 * strongest
+    thin = strength >= 0.6 * strongest
     white, ground = np.percentile(level[near][thin], 75), np.median(level[near])
     # On a clean background, labels may be far dimmer than other print nearby.
-    contrast = min(white - ground, max(2.2 * _FAINTEST_TEXT, 9 * np.percentile((ridges * clear)[near], 75)))
+    contrast = min(white - ground, max(2.2 * _FAINTEST_TEXT, 9 * np.percentile(strength, 75)))
     strokes = clear & (level > ground + 0.5 * contrast) & (ridges > 0.35 * contrast)
     return TextMasks(strokes, ridges > 0.2 * contrast, tissue)
 
@@ -109,8 +110,7 @@ def _legend_in(
         room = Rect(label.x - margin, label.y, label.width + 2 * margin, label.height).clipped(level.shape)
         kept[room.slices] |= ~text.tissue[room.slices] | text.tissue[label.slices].any()
     kept = grow(kept, 1) & grow(text.strokes & kept, 1) & text.faint
-    picture = np.zeros((*level.shape, 3), np.uint8)
-    picture[kept] = level[kept, None]
+    picture = np.dstack([level * kept] * 3)
     colours = bar.palette.colours
     along = np.linspace(0, colours.shape[1] - 1, max(own.shape)).round().astype(int)
     picture[own.slices] = colours.T[along[::-1], None] if is_upright(own) else colours.T[along]
@@ -128,7 +128,7 @@ def _with_grey_bar(level: np.ndarray, bar: Rect) -> Rect:
     start, stop = (bar.x, bar.right) if upright else (bar.y, bar.bottom)
     steps = np.abs(np.diff(lines.astype(np.int16), axis=1))
     smooth = (np.mean(lines > 40, axis=1) > 0.45) & (steps.mean(axis=1) < 1.5 + 400 / lines.shape[1])
-    smooth &= np.percentile(lines, 90, axis=1) > 110
+    smooth[smooth] = np.percentile(lines[smooth], 90, axis=1) > 110
     smooth[start:stop] = True
     joined, _ = ndimage.label(sweep(smooth, 3, 0, np.maximum))
     first, last = np.flatnonzero(smooth & (joined == joined[start]))[[0, -1]].tolist()
@@ -141,11 +141,10 @@ def _with_grey_bar(level: np.ndarray, bar: Rect) -> Rect:
 
 def _lines_of_text(strokes: np.ndarray) -> list[Rect]:
     """Glyphs on the same rows, joined across gaps up to a wide space."""
-    labels, _ = ndimage.label(strokes, np.ones((3, 3)))
     glyphs = [
-        Rect(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
-        for rows, columns in ndimage.find_objects(labels)
-        if _SMALLEST_TEXT <= rows.stop - rows.start < strokes.shape[0] / 4
+        Rect(x, y, right - x, bottom - y)
+        for x, y, right, bottom in bounds_of_pieces(strokes)
+        if _SMALLEST_TEXT <= bottom - y < strokes.shape[0] / 4
     ]
     lines: list[Rect] = []
     for glyph in sorted(glyphs, key=lambda glyph: glyph.x):
