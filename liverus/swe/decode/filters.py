@@ -84,7 +84,8 @@ def median_3x3(picture: np.ndarray) -> np.ndarray:
 
 def bounds_of_pieces(mask: np.ndarray, diagonal: bool = True) -> list[tuple[int, int, int, int]]:
     """The left, top, right and bottom of each connected piece. Empty stretches are cut short first."""
-    rows, columns = (np.flatnonzero(sweep(mask.any(axis), 1, 0, np.maximum)) for axis in (1, 0))
+    used = (mask.max(axis, initial=False) for axis in (1, 0))
+    rows, columns = (np.flatnonzero(sweep(lines, 1, 0, np.maximum)) for lines in used)
     if not rows.size:
         return []
     labels, _ = ndimage.label(mask[rows].take(columns, 1), np.ones((3, 3)) if diagonal else None)
