@@ -32,7 +32,7 @@ from liverus.qus.spectra.grid import (
 )
 from liverus.qus.spectra.layers import TissueLayer, thickest_layer
 from liverus.qus.spectra.noise import Background, assess, in_the_noise, require_frequencies
-from liverus.qus.spectra.tiles import Tiles, Transform
+from liverus.qus.spectra.tiles import Tiles, Transform, gate_spectra
 
 Flags = NDArray[np.bool_]
 UNTICK = "untick “Leave out vessels…” in Settings"
@@ -124,19 +124,18 @@ class ScanSpectra:
     ) -> ReducedFrames:
         """Where most of a (frame, strip, step) outline is unlike the frame, search it as its own tissue."""
         reasons, grid = batch.tiles.reasons.copy(), self.grid
-        unlike = (CONTRASTS[reasons] & outlines).sum(axis=(1, 2))
+        unlike = (CONTRASTS.take(reasons) & outlines).sum(axis=(1, 2))
         for at in np.flatnonzero(unlike > STEERING_SHARE * outlines.sum(axis=(1, 2))).tolist():
             found = find_exclusions(self.scan.frame(frames[at]), grid.geometry, grid.paint(outlines[at]))
             reasons[at] = grid.cells(found, np.maximum)
         return replace(batch, tiles=replace(batch.tiles, reasons=reasons))
 
     def _reduce(self, index: int, keep: bool, gates: slice = slice(None)) -> ReducedFrames:
-        frame = self.scan.frame(index)
-        likeness = [self._transform.likeness(frame, self.reference.lag)] if keep and self.reference else []
-        gates = slice(None) if keep else gates
-        reduced = ReducedFrames(
-            self._transform.tiles(frame, gates), [envelope_on(self.grid, frame, gates)], likeness
-        )
+        frame, gates = self.scan.frame(index), slice(None) if keep else gates
+        spectra = gate_spectra(frame.rf, self.grid, gates)
+        likeness = [self._transform.likeness(spectra, self.reference.lag)] if keep and self.reference else []
+        tiles = self._transform.tiles(frame, spectra, gates)
+        reduced = ReducedFrames(tiles, [envelope_on(self.grid, frame, gates)], likeness)
         if keep:
             self._kept[index] = reduced
         return reduced
@@ -236,10 +235,11 @@ class BlockSelection:
         grid, clear = self._source.grid, self.below_peak_db <= min(range_db, FOCUS_RANGE_DB)
         ours, theirs = self._valid.sum(axis=0), reference.likeness_frames
         frames, share = ours * theirs / np.maximum(ours + theirs, 1), self._valid / np.maximum(ours, 1)
-        likeness = np.einsum("ncg,ncgf->cgf", share, self._likeness), reference.likeness
+        likeness = np.einsum("ncg,ncgf->cgf", share.astype(np.float32), self._likeness), reference.likeness
         width = width_course(likeness, (self._mean_db, reference.db), frames, clear, grid)
         tilt = (self._tilts(clear) * share).sum(axis=1)
-        whole, in_layer = (DepthCourse.of(tilt, ours * gates, grid) for gates in (1.0, self.layer.gates))
+        whole, layer = DepthCourse.of(tilt, ours, grid), self.layer.gates
+        in_layer = whole if layer.all() else DepthCourse.of(tilt, ours * layer, grid)
         return compare_focus(width, whole, in_layer, grid)
 
     def blocks(self, tiles: Tiles, wanted: Flags) -> Flags:

@@ -20,7 +20,7 @@ from liverus.qus.spectra.correlation import LineCorrelation
 from liverus.qus.spectra.grid import Grid, blocks_of, default_depth_mm, tiles_of
 from liverus.qus.spectra.layers import split_profiles
 from liverus.qus.spectra.noise import Background, DepthQuality, NoiseSurvey, assess, in_the_noise
-from liverus.qus.spectra.tiles import Tiles, Transform, spread_over
+from liverus.qus.spectra.tiles import Tiles, Transform, gate_spectra, spread_over
 
 SURVEY_FRAMES = 2
 # A depth at which the automatic ROI keeps less than this holds a target, and the rest of it is suspect too.
@@ -126,7 +126,8 @@ def prepare_reference(
         transform, lag = Transform(scan, own_grid, settings.roi), files[0].background.correlation.lag
         for index in range(scan.frames):
             frame = scan.frame(index)
-            totals.add(transform.tiles(frame), transform.likeness(frame, lag), _mark(frame))
+            spectra = gate_spectra(frame.rf, own_grid)
+            totals.add(transform.tiles(frame, spectra), transform.likeness(spectra, lag), _mark(frame))
             done += 1
             progress(done, frames)
     _require_same_level(files, wanted)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, ndimage
 
 from liverus.core.errors import LiverusError, Rejected
 from liverus.qus.geometry import Geometry
@@ -118,5 +117,4 @@ def _fine_spectrum(lines: NDArray[np.float32], geometry: Geometry) -> tuple[NDAr
 
 def _without_lines(db: NDArray[np.float64]) -> NDArray[np.float64]:
     """A running median, which follows slopes exactly and ignores what is under half its width."""
-    padded = np.pad(db, SMOOTHING_BINS // 2, mode="edge")
-    return np.median(sliding_window_view(padded, SMOOTHING_BINS), axis=1)
+    return ndimage.median_filter(db, SMOOTHING_BINS, mode="nearest")

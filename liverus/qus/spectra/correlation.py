@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from liverus.qus.spectra.grid import Grid, sliding
-from liverus.qus.spectra.tiles import fourier_filters, gates_of
+from liverus.qus.spectra.tiles import gate_spectra
 
 Flags = NDArray[np.bool_]
 # Lines that correlate less than this are too far apart to tell anything.
@@ -35,14 +35,16 @@ class LineCorrelation:
 
     @classmethod
     def of(cls, frames: Sequence[NDArray[np.float32]], grid: Grid) -> "LineCorrelation":
-        filters = fourier_filters(grid)[grid.band].T.astype(np.complex64, order="C").view(np.float32)
-        spectra = np.stack([(gates_of(rf, grid) @ filters).view(np.complex64) for rf in frames])
-        left, right = spectra[:, :, :-1].astype(np.complex128), spectra[:, :, 1:].astype(np.complex128)
-        shared = np.abs((left * right.conj()).sum(axis=(0, 2)))
-        power = (np.abs(left) ** 2 + np.abs(right) ** 2).sum(axis=(0, 2)) / 2
-        by_gate = np.pad(shared / (power + 1e-300), ((GATES_AVERAGED // 2,), (0,)), mode="symmetric")
+        shared, power = np.zeros((2, grid.gates, len(grid.mhz)), complex)
+        for rf in frames:
+            real, imaginary = gate_spectra(rf, grid)[..., grid.band].transpose(1, 2, 3, 0)
+            spectra = (real + 1j * imaginary).astype(complex, order="C")
+            left, right = spectra[..., :-1], spectra[..., 1:]
+            shared += np.vecdot(left, right)
+            power += (np.vecdot(left, left) + np.vecdot(right, right)) / 2
+        by_gate = np.pad(np.abs(shared / (power + 1e-300)), ((GATES_AVERAGED // 2,), (0,)), mode="symmetric")
         smooth, third = sliding(by_gate, GATES_AVERAGED, 0) / GATES_AVERAGED, by_gate.shape[1] // 3
-        return cls(smooth[:, :third].mean(axis=1), smooth[:, -third:].mean(axis=1), left.shape[2])
+        return cls(smooth[:, :third].mean(axis=1), smooth[:, -third:].mean(axis=1), left.shape[-1])
 
     def at(self, gates: slice) -> "LineCorrelation":
         return LineCorrelation(self.low[gates], self.high[gates], self.pairs)

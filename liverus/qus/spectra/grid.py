@@ -177,7 +177,7 @@ class Grid:
     def cells(self, samples: NDArray, how: np.ufunc) -> NDArray:
         """Reduce a (line, sample) array to (strip, step)."""
         strips = how.reduce(samples[self.area].reshape(self.strips, self.strip_lines, -1), axis=1)
-        return how.reduce(strips.reshape(self.strips, self.steps, -1), axis=2)
+        return how.reduceat(strips, self.step_samples * np.arange(self.steps), axis=1)
 
     def paint(self, cells: NDArray) -> NDArray:
         """Spread (strip, step) values over (line, sample), with zeros around the grid."""
@@ -193,6 +193,12 @@ def smaller_than_a_block(block_mm: float) -> Rejected:
     )
 
 
+def span(flags: NDArray[np.bool_]) -> slice:
+    """From the first flag to the last."""
+    places = np.flatnonzero(flags).tolist()
+    return slice(places[0], places[-1] + 1) if places else slice(0, 0)
+
+
 def sliding(values: NDArray, length: int, axis: int, how: np.ufunc = np.add) -> NDArray:
     """Combine each `length` neighbours along an axis, which becomes `length - 1` shorter."""
     along = values.swapaxes(axis, 0)
@@ -206,9 +212,14 @@ def sliding(values: NDArray, length: int, axis: int, how: np.ufunc = np.add) -> 
 def spreading(flags: NDArray[np.bool_], length: int, axis: int) -> NDArray[np.bool_]:
     """The inverse of `sliding` for flags: mark every member of each flagged group."""
     shape = list(flags.shape)
-    shape[axis] = length - 1
-    margin = np.zeros(shape, bool)
-    return sliding(np.concatenate([margin, flags, margin], axis), length, axis, np.logical_or)
+    shape[axis] += length - 1
+    spread = np.zeros(shape, bool)
+    spread.swapaxes(axis, 0)[: flags.shape[axis]] = flags.swapaxes(axis, 0)
+    # The margin stops each row from running into the next, so all can be shifted at once.
+    flat, stride = spread.ravel(), spread.strides[axis]
+    for _ in range(length - 1):
+        flat[stride:] = flat[stride:] | flat[: flat.size - stride]
+    return spread
 
 
 def tiles_of(cells: NDArray, how: np.ufunc) -> NDArray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.polynomial.polynomial import polyvander
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -216,7 +217,7 @@ def _smoothed(db: NDArray[np.float64], grid: Grid, sound: NDArray[np.bool_]) -> 
     variance in frequency of a Hann window of duration T. S is a parabola through the `sound` points nearby.
     """
     offset = np.subtract.outer(grid.wide_mhz, grid.wide_mhz) * grid.gate_us
-    kernels = np.exp(-0.5 * (offset / SMOOTHING_BINS) ** 2) * offset ** np.arange(5)[:, None, None]
+    kernels = np.exp(-0.5 * (offset / SMOOTHING_BINS) ** 2) * np.moveaxis(polyvander(offset, 4), -1, 0)
     weight = sound + 1e-3
     moments, targets = np.moveaxis(weight @ kernels, 0, -1), (weight * db / DB_PER_NEPER) @ kernels[:3]
     fit = np.linalg.solve(sliding_window_view(moments, 3, axis=-1), np.moveaxis(targets, 0, -1)[..., None])

@@ -1,16 +1,16 @@
-"""From RF to the spectrum of each tile, by one matrix product a frame."""
+"""From RF to the spectrum of each tile, by matrix products that compute only the grid's frequencies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from liverus.qus.exclusion import find_exclusions
 from liverus.qus.scan import Frame, RFScan
 from liverus.qus.settings import RoiMode
-from liverus.qus.spectra.grid import CELLS_PER_BLOCK, Grid, tiles_of
+from liverus.qus.spectra.grid import CELLS_PER_BLOCK, Grid, sliding, tiles_of
 
 DB_PER_NEPER = 10 / np.log(10)
 TINY = np.finfo(np.float32).tiny
@@ -35,23 +35,16 @@ class Tiles:
 
 
 class Transform:
-    """Computes only the grid's frequencies."""
+    """From the `gate_spectra` of a scan's frames to its tiles."""
 
     def __init__(self, scan: RFScan, grid: Grid, roi: RoiMode) -> None:
         self._scan, self._grid, self._roi = scan, grid, roi
-        filters = fourier_filters(grid)
-        self._filters = np.concatenate([filters.real, filters.imag]).astype(np.float32)
-        lines = np.arange(grid.strips * grid.strip_lines) // grid.strip_lines
-        first = np.arange(grid.columns)
-        member = (lines[:, None] >= first) & (lines[:, None] < first + CELLS_PER_BLOCK)
-        self._column_mean = (member / member.sum(axis=0)).astype(np.float32)
-        self._frequencies = len(grid.wide_mhz)
 
-    def tiles(self, frame: Frame, gates: slice = slice(None)) -> Tiles:
-        """Only the `gates` get their spectra."""
-        grid, parts = self._grid, self._parts(frame, gates)
-        db = np.zeros((grid.columns, grid.gates, self._frequencies), np.float32)
-        db[:, gates] = 10 * np.log10(self._mean_power(parts, self._column_mean))
+    def tiles(self, frame: Frame, spectra: NDArray[np.float32], gates: slice = slice(None)) -> Tiles:
+        """Only the `gates` have `spectra`."""
+        grid = self._grid
+        db = np.zeros((grid.columns, grid.gates, len(grid.wide_mhz)), np.float32)
+        db[:, gates] = 10 * np.log10(self._power(spectra) / (CELLS_PER_BLOCK * grid.strip_lines) + TINY)
         db += np.float32(20 * np.log10(self._scan.amplitude_unit))
 
         clipped = np.zeros((grid.columns, grid.gates), np.float32)
@@ -61,38 +54,48 @@ class Transform:
         reasons = np.zeros((grid.strips, grid.steps), np.uint8)
         if self._roi is RoiMode.AUTO:
             reasons = grid.cells(find_exclusions(frame, grid.geometry), np.maximum)
-        return Tiles(db[None], db[None, ..., grid.band].mean(axis=-1), clipped[None], reasons[None])
+        level_db = np.einsum("cgf->cg", db[..., grid.band]) / len(grid.mhz)
+        return Tiles(db[None], level_db[None], clipped[None], reasons[None])
 
-    def likeness(self, frame: Frame, lag: int) -> NDArray[np.float32]:
+    def likeness(self, spectra: NDArray[np.float32], lag: int) -> NDArray[np.float32]:
         """(column, gate, frequency): Fisher's z of the correlation between lines that lie `lag` apart."""
-        parts = self._parts(frame, slice(None))
-        left, right = parts[..., :-lag], parts[..., lag:]
-        pairs = self._column_mean[lag // 2 : lag // 2 + left.shape[2]]
-        return np.log(self._mean_power(left + right, pairs) / self._mean_power(left - right, pairs)) / 2
+        left, right, pairs = spectra[:-lag], spectra[lag:], np.zeros_like(spectra)
+        powers = []
+        for combine in (np.add, np.subtract):
+            combine(left, right, out=pairs[lag // 2 : lag // 2 - lag])  # at the line between the two
+            powers.append(self._power(pairs) + TINY)
+        return np.log(np.divide(*powers)) / 2
 
-    def _parts(self, frame: Frame, gates: slice) -> NDArray[np.float32]:
-        """(gate, filter, line): the real parts of the spectra, then the imaginary ones."""
-        return self._filters @ gates_of(frame.rf, self._grid)[gates].transpose(0, 2, 1)
-
-    def _mean_power(self, parts: NDArray[np.float32], by_column: NDArray[np.float32]) -> NDArray[np.float32]:
-        """(column, gate, frequency). It uses up `parts`."""
-        squares = np.square(parts, out=parts).reshape(-1, parts.shape[2]) @ by_column
-        return squares.reshape(len(parts), 2, self._frequencies, -1).sum(axis=1).transpose(2, 0, 1) + TINY
-
-
-def gates_of(rf: NDArray[np.float32], grid: Grid) -> NDArray[np.float32]:
-    """A view of a frame as (gate, line, sample)."""
-    windows = sliding_window_view(rf[grid.area], grid.gate_samples, axis=1)
-    return windows[:, :: grid.step_samples].transpose(1, 0, 2)
+    def _power(self, spectra: NDArray[np.float32]) -> NDArray[np.float32]:
+        """(column, gate, frequency), summed over each column's lines."""
+        strips = spectra.reshape(self._grid.strips, self._grid.strip_lines, *spectra.shape[1:])
+        squares = np.einsum("sl...,sl...->s...", strips, strips)
+        return sliding(squares[:, 0] + squares[:, 1], CELLS_PER_BLOCK, 0)
 
 
-def fourier_filters(grid: Grid) -> NDArray[np.complex128]:
-    """A Hann window times each frequency's wave, made blind to a constant offset."""
-    position = (np.arange(grid.gate_samples) + 0.5) / grid.gate_samples
-    window = np.sin(np.pi * position) ** 2
-    waves = np.exp(-2j * np.pi * np.outer(grid.wide_mhz * grid.gate_us, position))
-    waves -= (waves @ window / window.sum())[:, None]
-    return waves * window / np.linalg.norm(window)
+def gate_spectra(rf: NDArray[np.float32], grid: Grid, gates: slice = slice(None)) -> NDArray[np.float32]:
+    """(line, real or imaginary, gate, wide frequency), with the phase of each gate's middle.
+
+    About that middle cosines are even and sines odd, so folding the gate there halves the products.
+    """
+    steps = rf[grid.area].reshape(-1, grid.steps, grid.step_samples)
+    near, far = steps[:, :-1][:, gates].copy(), steps[:, 1:][:, gates, ::-1].copy()
+    spectra = np.empty((len(near), 2, near.shape[1], len(grid.wide_mhz)), np.float32)
+    even = near + far
+    odd = np.subtract(near, far, out=near)
+    for part, folded in enumerate((even, odd)):
+        np.matmul(folded.swapaxes(0, 1), _half_filters(grid)[part], out=spectra[:, part].swapaxes(0, 1))
+    return spectra
+
+
+@lru_cache(maxsize=2)
+def _half_filters(grid: Grid) -> NDArray[np.float32]:
+    """(cosine or sine, sample, frequency): a Hann window times each wave, made blind to a constant offset."""
+    position = (np.arange(grid.step_samples) + 0.5) / grid.gate_samples - 0.5
+    window = np.cos(np.pi * position) ** 2
+    phase = 2 * np.pi * np.outer(position, grid.wide_mhz * grid.gate_us)
+    waves = np.stack([np.cos(phase) - window @ np.cos(phase) / window.sum(), -np.sin(phase)])
+    return (waves * window[:, None] / np.sqrt(2 * window @ window)).astype(np.float32)
 
 
 def spread_over(frames: Sequence[int], most: int) -> list[int]:
