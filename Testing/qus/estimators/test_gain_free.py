@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.ndimage import gaussian_filter, gaussian_filter1d
+from scipy.ndimage import gaussian_filter, gaussian_filter1d, label
 
 from liverus.qus.estimators.fits import SpectralModel
 from liverus.qus.estimators.gain_free import fit_gain_free
@@ -26,6 +26,18 @@ def sums_of(echo_db, valid):
     sums = SpectralSums(GRID, np.arange(len(MHZ))[GRID.band], np.zeros(GRID.columns))
     sums.add(np.broadcast_to(echo_db, (*SHAPE, len(MHZ))).astype(np.float32), np.broadcast_to(valid, SHAPE))
     return sums
+
+
+def test_each_run_of_tiles_has_a_level_of_its_own():
+    rng = np.random.default_rng(0)
+    echo_db, valid = rng.normal(-40, 3, (*SHAPE, len(MHZ))), rng.random(SHAPE) < 0.7
+    runs, count = label(valid, np.pad([[[1, 1, 1]]], ((1, 1), (1, 1), (0, 0))))
+    x = np.zeros(echo_db.shape)
+    for run in range(1, count + 1):
+        x[runs == run] = echo_db[runs == run] - echo_db[runs == run].mean(axis=0)
+    assert sums_of(echo_db, valid).x == pytest.approx(x.sum(axis=0), abs=1e-4)
+    profile_alone = sums_of(ECHO_DB, valid)
+    assert profile_alone.centring() @ ECHO_DB == pytest.approx(profile_alone.x, abs=1e-4)
 
 
 def speckle(rng):

@@ -127,7 +127,7 @@ def _moments(grid: Grid, envelope: Envelope, valid: NDArray[np.bool_]) -> Floats
         offset = cell[:, None] - np.arange(blocks)
         return ((offset >= 0) & (offset < CELLS_PER_BLOCK)).astype(np.float32)
 
-    columns = membership(envelope.lines // grid.strip_lines, valid.shape[0])
-    rows = membership(envelope.samples // grid.step_samples, valid.shape[1])
-    moments = columns.T @ terms(detrended(grid, [envelope], cells_under(valid)[None])[0]) @ rows
-    return np.moveaxis(moments, 0, -1).astype(np.float64)
+    box = detrended(grid, [envelope], cells_under(valid)[None])
+    columns = membership(box.lines // grid.strip_lines, valid.shape[0])
+    rows = membership(box.samples // grid.step_samples, valid.shape[1])
+    return np.stack([columns.T @ term @ rows for term in terms(box.intensity[0])], axis=-1, dtype=np.float64)

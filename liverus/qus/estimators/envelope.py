@@ -5,18 +5,19 @@ n, sum I, sum I^2, sum ln I and sum I ln I. They lie along the last axis and add
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from liverus.qus.estimators.fits import IntervalEstimate
 from liverus.qus.estimators.homodyned import PROFILE_LIMIT, homodyned_k
 from liverus.qus.scan import Frame
-from liverus.qus.spectra.grid import CELLS_PER_BLOCK, Grid
+from liverus.qus.spectra.grid import CELLS_PER_BLOCK, Grid, span
 from liverus.qus.spectra.tiles import TINY
 
 # About one sample for each speckle cell: closer ones would cost time and add little information.
@@ -65,16 +66,13 @@ def sample_envelope(rf: np.ndarray, sampling_hz: float, wanted: slice = slice(No
     rows = max(pieces - FILTER_STEPS + 1, 0)
     start, stop, _ = wanted.indices(rf.shape[1])
     first, last = min(max(start // step - FILTER_STEPS, 0), rows), min(stop // step, rows)
-    signal = np.asarray(rf[::line_step, first * step : (last + FILTER_STEPS - 1) * step], np.float32)
     intensity = np.zeros((len(lines), rows), np.float32)
     if first < last:
-        partial = (_analytic_filter(step) @ signal.reshape(-1, step).T).reshape(
-            FILTER_STEPS, 2, len(lines), -1
-        )
-        analytic = sum(partial[lag, ..., lag : lag + last - first] for lag in range(FILTER_STEPS))
+        windows = sliding_window_view(rf[::line_step], FILTER_STEPS * step, axis=1)[:, ::step]
+        analytic = windows[:, first:last].swapaxes(0, 1) @ _analytic_filter(step)
         # Simulators write amplitudes whose squares underflow float32. A power of two changes no digit.
         scale = 2.0 ** -math.frexp(np.abs(analytic).max(initial=TINY))[1]
-        intensity[:, first:last] = np.square(scale * analytic).sum(axis=0)
+        intensity[:, first:last] = np.add(*np.square(scale * analytic).T)
     return Envelope(intensity, lines, (np.arange(rows) + FILTER_STEPS // 2) * step)
 
 
@@ -98,15 +96,14 @@ def _means(moments: np.ndarray) -> np.ndarray:
 
 @cache
 def _analytic_filter(step: int) -> np.ndarray:
-    """A Hann-windowed band-pass for positive frequencies only, cut into (lag and real/imaginary, step)."""
+    """A Hann-windowed band-pass for positive frequencies only, as (tap, real or imaginary)."""
     taps = FILTER_STEPS * step
     time = np.arange(taps) - taps // 2
     window = np.cos(np.pi * time / taps) ** 2
     width = 0.5 - 4 / taps
     kernel = window * width * np.sinc(width * time) * np.exp(0.5j * np.pi * time)
     kernel -= window * kernel.sum() / window.sum()  # Scanners' DC offset must not pass.
-    parts = np.stack([kernel.real, kernel.imag]).reshape(2, FILTER_STEPS, step)
-    return parts.transpose(1, 0, 2).reshape(-1, step).astype(np.float32)
+    return np.stack([kernel.real, kernel.imag], axis=1, dtype=np.float32)
 
 
 def _inverse_trend(level: np.ndarray, sigma: float, steep: bool) -> np.ndarray:
@@ -143,29 +140,36 @@ def envelope_on(grid: Grid, frame: Frame, gates: slice) -> Envelope:
     return sample_envelope(frame.rf[grid.area], grid.geometry.sampling_hz, wanted)
 
 
-def detrended(grid: Grid, envelopes: Sequence[Envelope], cells: NDArray[np.bool_]) -> NDArray[np.float32]:
+def detrended(grid: Grid, envelopes: Sequence[Envelope], cells: NDArray[np.bool_]) -> Envelope:
     """Intensity over its trend as (frame, line, sample), and 0 outside the (frame, strip, step) `cells`.
 
     The frames share one trend, and each has its own level: a trend for each would absorb some speckle.
+    Only the box around the cells is returned.
     """
-    first = envelopes[0]
-    keep = cells.take(first.samples // grid.step_samples, axis=2).take(
-        first.lines // grid.strip_lines, axis=1
-    )
-    points = np.maximum(keep.sum(axis=(1, 2), keepdims=True, dtype=np.float32), 1)
-    level = np.stack([envelope.intensity for envelope in envelopes]) * keep
+    first, anywhere = envelopes[0], np.logical_or.reduce(cells)
+    strips, steps = first.lines // grid.strip_lines, first.samples // grid.step_samples
+    lines, samples = span(anywhere.any(axis=1)[strips]), span(anywhere.any(axis=0)[steps])
+    keep = cells.take(steps[samples], axis=2).astype(np.float32)
+    points = np.maximum(keep.sum(axis=2).take(strips[lines], axis=1).sum(axis=1), 1)[:, None, None]
+    level = keep.take(strips[lines], axis=1)
+    for frame, envelope in zip(level, envelopes, strict=True):
+        frame *= envelope.intensity[lines, samples]
     level /= level.sum(axis=(1, 2), keepdims=True) / points + TINY
-    mean = level.sum(axis=0) / np.maximum(keep.sum(axis=0, dtype=np.float32), 1)
-    level *= replace(first, intensity=mean).detrended(mean > 0) / (mean + TINY)
+    mean = level.sum(axis=0) / np.maximum(keep.sum(axis=0), 1)[strips[lines]]
+    box = Envelope(mean, first.lines[lines], first.samples[samples])
+    level *= box.detrended(mean > 0) / (mean + TINY)
     level /= level.sum(axis=(1, 2), keepdims=True) / points + TINY
-    return level
+    return replace(box, intensity=level)
 
 
-def terms(level: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The envelope's five moments at each point, along a new first axis."""
-    inside = level > 0
-    log = np.log(level + ~inside)
-    return np.stack([inside, level, level * level, log, level * log])
+def terms(level: NDArray[np.float32]) -> Iterator[NDArray[np.float32]]:
+    """The envelope's five moments at each point. Each overwrites the one before, so sum it first."""
+    term = (level > 0).astype(np.float32)
+    yield term
+    yield level
+    yield np.square(level, out=term)
+    yield np.log(np.add(level, level == 0, out=term), out=term)
+    yield np.multiply(level, term, out=term)
 
 
 class SpeckleSums:
@@ -177,11 +181,11 @@ class SpeckleSums:
         self._trend_freedom = 0.0
 
     def add(self, envelopes: Sequence[Envelope], cells: NDArray[np.bool_]) -> None:
-        level = detrended(self._grid, envelopes, cells)
-        rows = level.reshape(-1, level.shape[-1])
-        by_sample = np.ones(len(rows), np.float32) @ terms(rows)
-        np.add.at(self._moments, envelopes[0].samples // self._grid.step_samples, by_sample.T)
-        inside = np.any(level, axis=0)
+        box = detrended(self._grid, envelopes, cells)
+        ones = np.ones(len(box.lines), np.float32)
+        by_sample = [(ones @ term).sum(axis=0) for term in terms(box.intensity)]
+        np.add.at(self._moments, box.samples // self._grid.step_samples, np.transpose(by_sample))
+        inside = box.intensity.sum(axis=0) > 0
         widths = (
             inside.any(axis=1).sum() / LATERAL_SIGMA_POINTS + inside.any(axis=0).sum() / DEPTH_SIGMA_POINTS
         )

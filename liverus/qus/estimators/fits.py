@@ -1,6 +1,7 @@
 """From attenuation and backscatter curves to their parameters. Curves end with the frequency axis."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ ABSOLUTE = ("bsc_db", "lizzi_intercept_db", "lizzi_midband_db", "power_law_db", 
 GATE_OVERLAP_VARIANCE = 1 + 2 / 36
 # Chance passes this many halves of a 95% interval about once in 500 scans.
 BEYOND_DOUBT = 1.8
+# Where `reach_of` evaluates its integral.
+REACHES, ANGLES = np.geomspace(13, 1.9, 24), (np.arange(24) + 0.5) * np.pi / 48
 
 
 @dataclass(frozen=True)
@@ -78,10 +81,9 @@ def reach_of(depths: Floats, influence: Floats) -> float:
     residual = np.eye(len(depths)) - 1 / len(depths) - np.outer(centred, centred) / (centred @ centred)
     weight = influence / np.sqrt(np.diag(residual))
     shares = np.linalg.eigvalsh(residual * np.outer(weight, weight))
-    reaches, angles = np.geomspace(13, 1.9, 24), (np.arange(24) + 0.5) * np.pi / 48
-    terms = np.multiply.outer(np.outer(reaches, 1 / np.sin(angles)) ** 2, shares / shares.sum())
+    terms = np.multiply.outer(np.outer(REACHES, 1 / np.sin(ANGLES)) ** 2, shares / shares.sum())
     tails = np.exp(-np.log1p(terms).sum(axis=2) / 2).mean(axis=1)
-    reach = np.exp(np.interp(np.log(0.05), np.log(tails), np.log(reaches)))
+    reach = np.exp(np.interp(np.log(0.05), np.log(tails), np.log(REACHES)))
     return float(reach * np.sqrt(GATE_OVERLAP_VARIANCE))
 
 
@@ -102,6 +104,11 @@ class SpectralModel:
     @property
     def wavenumber_per_cm(self) -> Floats:
         return 2 * np.pi * self.mhz * 1e4 / self.sound_speed_m_s
+
+    @cached_property
+    def _at_centre(self) -> Floats:
+        """The weights that read a fitted parabola at the band's centre."""
+        return np.linalg.pinv(np.vander(self.mhz - self.centre_mhz, 3))[-1]
 
     def coefficient(self, attenuation_db_cm: Floats) -> Floats:
         """The least-squares line through the origin, in dB/cm/MHz."""
@@ -144,12 +151,11 @@ class SpectralModel:
         factor's line is 10 log10(BSC / k^4) against k^2, with k in 1/cm.
         """
         offset, k = self.mhz - self.centre_mhz, self.wavenumber_per_cm
-        at_centre = np.linalg.pinv(np.vander(offset, 3))[-1]
         slope, midband = line(offset, bsc_db)
         exponent, at_1_mhz = line(10 * np.log10(self.mhz), bsc_db)
         form_slope, form_intercept = line(k**2, bsc_db - 40 * np.log10(k))
         found = {
-            "bsc_db": (bsc_db - 40 * np.log10(self.mhz / self.centre_mhz)) @ at_centre,
+            "bsc_db": (bsc_db - 40 * np.log10(self.mhz / self.centre_mhz)) @ self._at_centre,
             "lizzi_slope_db_mhz": slope,
             "lizzi_intercept_db": midband - slope * self.centre_mhz,
             "lizzi_midband_db": midband,

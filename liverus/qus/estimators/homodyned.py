@@ -61,7 +61,7 @@ def _table() -> tuple[np.ndarray, np.ndarray]:
     density /= density.sum(axis=1, keepdims=True)
     w, coherent = np.exp(log_w)[:, None], np.maximum(KS**2, 1e-30)
     ratio = np.minimum(coherent / w, 100)
-    log = np.log(coherent) + exp1(ratio)
+    log = np.log(coherent) + np.piecewise(ratio, [ratio < 100], [exp1])  # It is slow, and mostly nothing.
     weighted_log = (coherent + w) * log + w * (2 - np.exp(-ratio))
     mean, mean_log = 1 + coherent, density @ log
     x, u = density @ weighted_log / mean - mean_log, mean_log - np.log(mean)

@@ -69,12 +69,16 @@ def cosine_patterns(weight: Floats, orders: Sequence[tuple[int, int]]) -> Floats
     They are orthonormal under the (column, gate) `weight`, and blind to a level in each column.
     """
     (across, _), (down, _) = _angles(weight.sum(axis=1)), _angles(weight.sum(axis=0))
-    patterns = np.array([np.outer(np.cos(n * across), np.cos(m * down)) for m, n in orders])
+    m, n = np.transpose(orders)[..., None, None]
+    patterns = np.cos(n * across[:, None]) * np.cos(m * down)
     patterns[0] = down
-    patterns -= (patterns * weight).sum(axis=2, keepdims=True) / (weight.sum(axis=1, keepdims=True) + 1e-12)
-    root = np.sqrt(weight)
-    basis, sizes = np.linalg.qr((patterns * root).reshape(len(patterns), -1).T)
-    return (basis * np.sign(np.diag(sizes))).T.reshape(-1, *weight.shape) * (root / (weight + 1e-12))
+    patterns -= np.vecdot(patterns, weight)[..., None] / (weight.sum(axis=1, keepdims=True) + 1e-12)
+    used = weight > 0
+    root = np.sqrt(weight[used])
+    basis, sizes = np.linalg.qr((patterns[:, used] * root).T)
+    patterns[:] = 0
+    patterns[: len(sizes), used] = (basis * np.sign(np.diag(sizes))).T * (root / (weight[used] + 1e-12))
+    return patterns
 
 
 def spectral_shapes(weight: NDArray, grid: Grid, *blind_to: NDArray) -> tuple[Floats, Floats]:

@@ -25,43 +25,34 @@ class SpectralSums:
         self.count, self.w = np.zeros((2, grid.columns, grid.gates))
         self.x = np.zeros((grid.columns, grid.gates, len(grid.wide_mhz)))
         self.ww, self._wx = np.zeros(grid.gates), np.zeros(self.x.shape[1:])
-        self._runs = np.zeros((grid.columns, grid.gates, grid.gates))  # by first and last gate
+        self._to_run_means = np.zeros((grid.columns, grid.gates, grid.gates))
         self._by_frame: list[tuple[Floats, ...]] = []
 
     def add(self, echo_db: NDArray[np.float32], valid: NDArray[np.bool_]) -> None:
         """Take in (frame, column, gate, frequency) echoes, of which the `valid` tiles count."""
-        begins = np.ones(valid.shape, bool)
-        begins[..., 1:] = valid[..., 1:] != valid[..., :-1]
-        starts = np.flatnonzero(begins)
-        lengths, counted = np.diff(starts, append=valid.size), valid.ravel()[starts]
-        _, column, first = np.unravel_index(starts, valid.shape)
-        np.add.at(self._runs, (column, first, first + lengths - 1), counted / lengths)
-        totals = np.add.reduceat(echo_db.reshape(valid.size, -1), starts)
-        x = (totals / lengths[:, None].astype(np.float32)).repeat(lengths, axis=0).reshape(echo_db.shape)
-        np.subtract(echo_db, x, out=x)
-        offset = np.arange(valid.size) - (starts + (lengths - 1) / 2).repeat(lengths)
-        w = offset.reshape(valid.shape) * (self.grid.step_mm / 10) * valid
-
-        weights = valid.astype(np.float32)
-        wx = (w.astype(np.float32).swapaxes(1, 2)[:, :, None] @ x.swapaxes(1, 2))[:, :, 0].astype(np.float64)
+        # The echoes are many, so they are only ever summed, and their runs' means taken from the sums.
+        # The weights are whole or half numbers, since their rounding in float32 would not average out.
+        runs, gates, step_cm = _runs(valid).astype(float), np.arange(self.grid.gates), self.grid.step_mm / 10
+        lengths = np.maximum(runs.sum(axis=3, keepdims=True), 1)
+        offsets = runs * (gates - (runs @ gates)[..., None] / lengths)
+        run_db = runs.astype(np.float32) @ echo_db / lengths
+        weights = np.stack([valid, offsets.sum(axis=2)], axis=2, dtype=np.float32)
+        w = step_cm * offsets.sum(axis=2)
+        over_frames = weights.transpose(1, 3, 2, 0) @ echo_db.transpose(1, 2, 0, 3)
         count, ww = valid.sum(axis=1), (w * w).sum(axis=1)
         self.count += valid.sum(axis=0)
         self.w += w.sum(axis=0)
-        self.x += np.einsum("ncg,ncgf->cgf", weights, x)
+        self.x += over_frames[:, :, 0] - _over_runs(runs, run_db)
         self.ww += ww.sum(axis=0)
-        self._wx += wx.sum(axis=0)
-        by_frame = np.flatnonzero((column == 0) & (first == 0))
-        echo = np.add.reduceat(totals[:, self.band] * counted[:, None], by_frame, dtype=np.float64)
+        self._wx += step_cm * (over_frames[:, :, 1] - _over_runs(offsets, run_db)).sum(axis=0)
+        self._to_run_means += _over_runs(runs, runs / lengths)
+        echo, wx = (weights @ echo_db).sum(axis=1, dtype=float)[..., self.band].swapaxes(0, 1)
         depth, wall = count @ self.depths_cm, valid.sum(axis=2) @ self._wall_cm
-        self._by_frame.append(
-            (wx.sum(axis=1)[:, self.band], ww.sum(axis=1), echo, depth, wall, count.sum(axis=1))
-        )
+        self._by_frame.append((step_cm * wx, ww.sum(axis=1), echo, depth, wall, count.sum(axis=1)))
 
     def centring(self) -> Floats:
         """(column, gate, gate): the matrix that turns a profile in depth into the `x` that it would give."""
-        spanning = np.triu(self._runs[..., ::-1].cumsum(axis=2)[..., ::-1].cumsum(axis=1))
-        shared = spanning + np.triu(spanning, 1).swapaxes(1, 2)
-        return self.count[..., None] * np.eye(self.grid.gates) - shared
+        return self.count[..., None] * np.eye(self.grid.gates) - self._to_run_means
 
     def trend(self) -> Trend:
         return _trend(*(each.sum(axis=0) for each in self._frames()))
@@ -87,6 +78,18 @@ class SpectralSums:
 
     def _frames(self) -> list[Floats]:
         return [np.concatenate(each) for each in zip(*self._by_frame, strict=True)]
+
+
+def _runs(valid: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """(frame, column, run, gate): the tiles of each run."""
+    number = np.cumsum(np.diff(valid, prepend=False) & valid, axis=2, dtype=np.int16) * valid
+    return number[:, :, None] == np.arange(1, number.max(initial=1) + 1, dtype=np.int16)[:, None]
+
+
+def _over_runs(left: NDArray, right: NDArray) -> Floats:
+    """Of two (frame, column, run, ...) arrays: their outer product, summed over each column's runs."""
+    left, right = (each.swapaxes(0, 1).reshape(each.shape[1], -1, each.shape[3]) for each in (left, right))
+    return left.swapaxes(1, 2) @ right
 
 
 def _trend(wx: Floats, ww: Floats, echo: Floats, depth: Floats, wall: Floats, count: Floats) -> Trend:

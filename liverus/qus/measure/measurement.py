@@ -1,7 +1,7 @@
 """The result of measuring one RF scan."""
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -133,9 +133,8 @@ class ScanMeasurement:
             "band_high_mhz": self.band_mhz[1],
         }
         for name, quantity in ESTIMATES.items():
-            numbers.update(
-                zip(quantity.columns, astuple(self.estimates.get(name, IntervalEstimate())), strict=True)
-            )
+            one = self.estimates.get(name, IntervalEstimate())
+            numbers.update(zip(quantity.columns, (one.value, one.low, one.high), strict=True))
         numbers |= {
             "depth_top_mm": float(depths[0] - half_block),
             "depth_bottom_mm": float(depths[-1] + half_block),

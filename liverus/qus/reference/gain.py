@@ -1,6 +1,7 @@
 """What is known of the gain of a scan against its reference's: from the files, the user or the noise."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -101,6 +102,7 @@ def unlike_floors(ours: NoiseSurvey, theirs: NoiseSurvey, depth_mm: tuple[float,
     return " and ".join(f"{levels[at]:+.1f} dB at {depths[at + 1]:.0f} mm" for at in extremes)
 
 
+@lru_cache(maxsize=1)  # Moving an outline asks again.
 def _floors_db(ours: NoiseSurvey, theirs: NoiseSurvey) -> Floats:
     """(scan, depth of `ours`), on the lowest stretches that are amplified noise in both; else NaN."""
     theirs = theirs.at(ours.depths_mm)
