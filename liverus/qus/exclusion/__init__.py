@@ -56,11 +56,11 @@ def find_exclusions(frame: Frame, geometry: Geometry, outline: Flags | None = No
     """
     cells = Cells.of(frame.rf, geometry)
     shape = cells.power.shape
-    noise = np.broadcast_to(noisy_rows(frame.rf, cells), shape)
+    noise = noisy_rows(frame.rf, cells)
     clipped = np.zeros(shape, bool) if frame.clipped is None else cells.holding(frame.clipped)
     coherence = find_coherence(cells)
     reverberation = coherence.reverberation & ~noise
-    ring_down = np.broadcast_to(_ring_down(coherence.ringing, cells, geometry), shape)
+    ring_down = _ring_down(coherence.ringing, cells, geometry)
     within = None if outline is None else cells.holding(outline)
     contrast = find_contrast(cells, noise | reverberation | ring_down, within)
     near_vessel = widened(contrast.vessels, WALL_CELLS, WALL_CELLS)
@@ -78,7 +78,7 @@ def find_exclusions(frame: Frame, geometry: Geometry, outline: Flags | None = No
         (ring_down, Exclusion.RING_DOWN),
         (clipped, Exclusion.CLIPPED),
     ):
-        codes[flags] = code
+        np.copyto(codes, np.uint8(code), where=flags)
     return cells.expand(codes)
 
 

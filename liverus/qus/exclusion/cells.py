@@ -29,7 +29,7 @@ NEIGHBOURS = np.ones((3, 3), bool)
 class Cells:
     """Cells two wavelengths of the echo deep and about as wide, so that all rules scale with the probe.
 
-    `echoes` are the Fourier coefficients of the band as (line, row, bin). `power` is their mean in each cell.
+    `echoes` are the Fourier coefficients of the band as (bin, line, row). `power` is their mean in each cell.
     """
 
     lines: int
@@ -45,10 +45,10 @@ class Cells:
         lines = round(samples * geometry.sample_spacing_mm / geometry.line_spacing_at(middle_mm))
         lines = min(max(lines, math.ceil(geometry.lines / MAX_COLUMNS)), max(geometry.lines // 8, 1))
         rows, columns = geometry.samples // samples, geometry.lines // lines
-        waves = np.exp(-2j * np.pi / samples * np.outer(np.arange(samples), BINS)).astype(np.complex64)
-        parts = rf[:, : rows * samples].reshape(-1, rows, samples) @ (waves / samples).view(np.float32)
-        power = np.einsum("lrb,lrb->lr", parts, parts)[: columns * lines].reshape(columns, lines, rows)
-        return cls(lines, samples, parts.view(np.complex64), power.mean(axis=1), geometry.shape)
+        parts = rf[:, : rows * samples].reshape(-1, rows, samples) @ _waves(samples)
+        squares = np.square(parts[: columns * lines]).reshape(columns, lines, -1).sum(axis=1)
+        power = squares.reshape(columns, rows, -1) @ np.full(2 * len(BINS), 1 / lines, np.float32)
+        return cls(lines, samples, parts.view(np.complex64).transpose(2, 0, 1), power, geometry.shape)
 
     def holding(self, marked: Flags) -> Flags:
         """The cells that hold a marked sample."""
@@ -69,11 +69,24 @@ class Cells:
         return values
 
 
+@lru_cache(maxsize=16)
+def _waves(samples: int) -> Levels:
+    """(sample, bin and its real or imaginary part)."""
+    waves = np.exp(-2j * np.pi / samples * np.outer(np.arange(samples), BINS)) / samples
+    return waves.astype(np.complex64).view(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _hann(length: int) -> Levels:
+    return np.hanning(length).astype(np.float32)
+
+
 def spectra(rf: NDArray[np.float32], length: int, lines: int) -> NDArray[np.float32]:
     """Hann power spectra of consecutive segments as (segment, bin), averaged over a spread of lines."""
     some = rf[:: max(len(rf) // lines, 1), : rf.shape[1] // length * length]
-    transformed = fft.rfft(some.reshape(len(some), -1, length) * np.hanning(length).astype(np.float32))
-    return (transformed.real**2 + transformed.imag**2).mean(axis=0)
+    parts = fft.rfft(some.reshape(len(some), -1, length) * _hann(length)).view(np.float32)
+    squares = np.einsum("lsb,lsb->sb", parts, parts)
+    return (squares[:, ::2] + squares[:, 1::2]) / len(some)
 
 
 def centre_frequency(rf: NDArray[np.float32]) -> float:
@@ -86,17 +99,27 @@ def centre_frequency(rf: NDArray[np.float32]) -> float:
     above_floor = np.maximum(power - 4 * np.sort(power)[:, power.shape[1] // 4, None], 0)
     votes = (above_floor / (power.sum(axis=1, keepdims=True) + 1e-300)).sum(axis=0)
     votes = np.where(votes >= votes.max() / 4, votes, 0) + 1e-12
-    return float(np.average(first + np.arange(len(votes)), weights=votes)) / length
+    return float(first + np.arange(len(votes)) @ votes / votes.sum()) / length
 
 
 def middle(values: NDArray[Any]) -> float:
     """The median, near enough, at a fifth of numpy's cost on so few values."""
-    return float(np.sort(values, axis=None)[values.size // 2])
+    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])
 
 
-def mean_over(values: NDArray[Any], window: tuple[int, int]) -> NDArray[Any]:
+def mean_across(values: Levels, columns: int, mode: str = "reflect") -> Levels:
+    """ndimage's uniform filter over the columns. They are so few that a matrix product is quicker."""
+    return _uniform_filter(len(values), columns, mode) @ values
+
+
+@lru_cache(maxsize=32)
+def _uniform_filter(length: int, size: int, mode: str) -> Levels:
+    return ndimage.uniform_filter1d(np.eye(length, dtype=np.float32), size, axis=0, mode=mode)
+
+
+def mean_over(values: Levels, window: tuple[int, int]) -> Levels:
     """The sum over a window of cells, divided by its full size also where it passes the frame's edge."""
-    return ndimage.uniform_filter(values, window, mode="constant")
+    return ndimage.uniform_filter1d(mean_across(values, window[0], "constant"), window[1], mode="constant")
 
 
 @lru_cache(maxsize=16)
@@ -105,18 +128,36 @@ def share_inside(shape: tuple[int, ...], window: tuple[int, int]) -> Levels:
     return mean_over(np.ones(shape, np.float32), window)
 
 
+def opened(values: Levels, rows: int, **edges: Any) -> Levels:
+    """Without the peaks that are thinner than an odd number of `rows`. `grey_opening` is slow to set up."""
+    return ndimage.maximum_filter1d(ndimage.minimum_filter1d(values, rows, **edges), rows, **edges)
+
+
+def three_rows(values: NDArray[Any]) -> NDArray[Any]:
+    """Summed directly: a running sum would carry the rounding of a loud row into the faint ones."""
+    sums = values.copy(order="K")
+    sums[:, 1:] += values[:, :-1]
+    sums[:, :-1] += values[:, 1:]
+    return sums
+
+
 def widened(flags: Flags, columns: int = 1, rows: int = 1) -> Flags:
-    return ndimage.maximum_filter(flags, (2 * columns + 1, 2 * rows + 1)) if flags.any() else flags
+    if flags.any():
+        for _ in range(columns):
+            flags = three_rows(flags.T).T
+        for _ in range(rows):
+            flags = three_rows(flags)
+    return flags
 
 
 def grown(seeds: Flags, into: Flags) -> Flags:
     """The connected areas of `into` and `seeds` that hold a seed."""
-    if not seeds.any():
+    if not seeds.any() or not (into & ~seeds).any():
         return seeds
     areas, count = ndimage.label(into | seeds, NEIGHBOURS)
     seeded = np.zeros(count + 1, bool)
     seeded[areas[seeds]] = True
-    return seeded[areas]
+    return seeded.take(areas)
 
 
 def downwards(flags: Flags) -> Flags:

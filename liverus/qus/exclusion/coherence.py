@@ -2,7 +2,6 @@
 speckle spans, and noise, which does not even span two."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +15,11 @@ from liverus.qus.exclusion.cells import (
     Levels,
     downwards,
     grown,
-    mean_over,
+    mean_across,
     middle,
     share_inside,
     spectra,
+    three_rows,
 )
 
 # Lines are compared at the first of these distances, in columns, over which speckle has lost its likeness.
@@ -57,8 +57,8 @@ def find_coherence(cells: Cells) -> Coherence:
     flags = np.zeros((columns, rows), bool)
     if columns < 2 * LAGS[-1]:
         return Coherence(flags, flags[0])
-    echoes = cells.echoes[cells.lines // 2 :: cells.lines][:columns]
-    power = np.einsum("crb,crb->cr", echoes.view(np.float32), echoes.view(np.float32))
+    echoes = np.ascontiguousarray(cells.echoes[:, cells.lines // 2 :: cells.lines][:, :columns])
+    power = (np.abs(echoes) ** 2).sum(axis=0)
     for lag in LAGS:
         likeness = _likeness(_shared(echoes, lag), power, lag)
         if middle(likeness[::2, ::2]) < SPECKLE_LIKENESS:
@@ -68,13 +68,13 @@ def find_coherence(cells: Cells) -> Coherence:
 
     far = min(2 * lag, LAGS[-1])
     total = (power[:-far] + power[far:]) / 2 + TINY
-    alike = _shared(echoes, far) / total
+    alike = _shared(echoes, far) * (1 / total)
     flags = strong | _both_ends(_faint(alike, total), far)
     return Coherence(flags, (np.abs(alike.mean(axis=0)) > RINGING) | (flags.mean(axis=0) > 0.75))
 
 
 def _shared(echoes: NDArray[np.complex64], lag: int) -> NDArray[np.complex64]:
-    return np.einsum("crb,crb->cr", echoes[:-lag], echoes[lag:].conj())
+    return (echoes[:, :-lag] * echoes[:, lag:].conj()).sum(axis=0)
 
 
 def _both_ends(pairs: Flags, lag: int) -> Flags:
@@ -86,17 +86,9 @@ def _both_ends(pairs: Flags, lag: int) -> Flags:
 
 def _likeness(shared: NDArray[np.complex64], power: Levels, lag: int) -> Levels:
     """A tilt turns the phase between two lines, so only each pair's magnitude is averaged."""
-    amplitude = np.sqrt(_three_rows(power))
-    pairs = np.abs(_three_rows(shared)) / (amplitude[:-lag] * amplitude[lag:] + TINY)
-    return ndimage.uniform_filter1d(pairs, 3, axis=0)
-
-
-def _three_rows(values: NDArray[Any]) -> NDArray[Any]:
-    """Summed directly: a running sum would carry the rounding of a loud row into the faint ones."""
-    sums = values.copy()
-    sums[:, 1:] += values[:, :-1]
-    sums[:, :-1] += values[:, 1:]
-    return sums
+    amplitude = np.sqrt(three_rows(power))
+    pairs = np.abs(three_rows(shared)) / (amplitude[:-lag] * amplitude[lag:] + TINY)
+    return mean_across(pairs, 3)
 
 
 def _strong(likeness: Levels) -> Flags:
@@ -110,14 +102,14 @@ def _strong(likeness: Levels) -> Flags:
 def _faint(alike: NDArray[np.complex64], total: Levels) -> Flags:
     """Each cell has one vote, so that neither a loud neighbour nor the gain decides for a window."""
     found = np.zeros(alike.shape, bool)
-    local = mean_over(total, (FAINT_LINES[0][0], 1))
-    around = np.pad(local, ((0, 0), (2, 2)), mode="reflect")
-    excess = 2 * local / (around[:, :-4] + around[:, 4:] + TINY)
+    local = mean_across(total, FAINT_LINES[0][0], "constant")
+    excess = 2 * local / (ndimage.correlate1d(local, (1, 0, 0, 0, 1), mode="mirror") + TINY)
     for columns, least_excess in FAINT_LINES:
         share = share_inside((len(alike), 1), (columns, 1))
-        correlation = np.abs(mean_over(alike, (columns, 1))) / np.sqrt(share * share.max())
-        seed = np.clip(FAINT_MEDIANS * middle(correlation[::2]), *FAINT_RANGE)
-        found |= (correlation > seed) & (excess > least_excess)
+        mean = mean_across(alike.view(np.float32), columns, "constant").view(np.complex64)
+        correlation = np.abs(mean) / np.sqrt(share * share.max())
+        if (lines := (correlation > FAINT_RANGE[0]) & (excess > least_excess)).any():
+            found |= lines & (correlation > min(FAINT_MEDIANS * middle(correlation[::2]), FAINT_RANGE[1]))
     return found
 
 
@@ -133,14 +125,15 @@ def noisy_rows(rf: NDArray[np.float32], cells: Cells) -> Flags:
     floor_db = np.sort(level_db, axis=1)[:, level_db.shape[1] // 8]
     centres = segment_rows * (np.arange(len(power)) + 0.5) - 0.5
     snr_db = np.interp(np.arange(rows), centres, band.mean(axis=1) - floor_db)
-    return (snr_db < MIN_SNR_DB) | ((snr_db < MAX_FILTERED_NOISE_DB) & _decorrelated(cells))
+    noisy, doubtful = snr_db < MIN_SNR_DB, snr_db < MAX_FILTERED_NOISE_DB
+    return noisy | (doubtful & _decorrelated(cells)) if (doubtful & ~noisy).any() else noisy
 
 
 def _decorrelated(cells: Cells) -> Flags:
     """The rows beneath the last one whose neighbouring lines are alike. None if lines never overlap."""
-    left, right = cells.echoes[:-1:2], cells.echoes[1::2]
-    shared = np.abs((left * right.conj()).sum(axis=0).sum(axis=1))
-    total = cells.power.mean(axis=0) * len(left)
+    left, right = cells.echoes[:, :-1:2], cells.echoes[:, 1::2]
+    shared = np.abs((left * right.conj()).sum(axis=1).sum(axis=0))
+    total = cells.power.mean(axis=0) * left.shape[1]
     correlation = shared / (total + TINY)
     if correlation.max() < ECHO_CORRELATION:
         return np.zeros(len(total), bool)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
 from liverus.qus.exclusion.cells import (
@@ -15,8 +14,10 @@ from liverus.qus.exclusion.cells import (
     Levels,
     downwards,
     grown,
+    mean_across,
     mean_over,
     middle,
+    opened,
     share_inside,
     widened,
 )
@@ -184,9 +185,9 @@ def _texture_sd(contrast_db: Levels, spot_sd_db: Levels, unusable: Flags) -> flo
     rows, lag = contrast_db.shape[1] // TEXTURE[1], round(TEXTURE_APART * len(contrast_db))
     if not rows or lag < TEXTURE[0]:
         return 0.0
-    spoilt = np.where(unusable | (contrast_db < LUMEN_DB), np.nan, contrast_db)
-    areas = spoilt[:, : rows * TEXTURE[1]].reshape(-1, rows, TEXTURE[1]).mean(axis=2)
-    areas = sliding_window_view(areas, TEXTURE[0], axis=0).mean(axis=2)
+    spoilt = np.where(unusable | (contrast_db < LUMEN_DB), np.nan, contrast_db)[:, : rows * TEXTURE[1]]
+    strips = spoilt.reshape(-1, rows, TEXTURE[1]) @ np.full(TEXTURE[1], 1 / math.prod(TEXTURE), np.float32)
+    areas = np.add.reduce([strips[at : len(strips) + 1 - TEXTURE[0] + at] for at in range(TEXTURE[0])])
     steps = np.sort(np.abs(areas[lag:] - areas[:-lag]), axis=None)
     if (count := np.count_nonzero(np.isfinite(steps))) < 30:
         return 0.0
@@ -197,12 +198,12 @@ def _texture_sd(contrast_db: Levels, spot_sd_db: Levels, unusable: Flags) -> flo
 
 
 def _thin_layers(level_db: Levels, spot_sd_db: Levels) -> Flags:
-    smooth = ndimage.uniform_filter1d(level_db, SPOT[0], axis=0)
+    smooth = mean_across(level_db, SPOT[0])
     # A step up in the TGC and the decay after it make a ridge too, but one that is hardly above what follows.
     stands_out = smooth - ndimage.correlate1d(smooth, BENEATH, axis=1, mode="nearest") > LAYER_SEED[1]
     if not stands_out.any():
         return stands_out
-    ridge_db = ndimage.white_tophat(smooth, (1, LAYER_ROWS))
+    ridge_db = smooth - opened(smooth, LAYER_ROWS)
     score = ridge_db / np.maximum(LAYER_SEED[0] * spot_sd_db * np.sqrt(SPOT[1]), LAYER_SEED[1])
     return widened(grown((score > 1) & stands_out, score > FRINGE))
 
@@ -238,10 +239,10 @@ def _speckle_sd(spot_db: Levels, unusable: Flags) -> Levels:
     typical = middle(steps[counted])
     counted &= steps <= 4 * typical
     # For a normal variable, the median step is 0.954 SD and the mean of those counted 1.11 SD.
-    sums = np.stack([(steps * counted).sum(axis=0), counted.sum(axis=0, dtype=np.float32)])
+    sums = (steps * counted).sum(axis=0), counted.sum(axis=0, dtype=np.float32)
     total, count = ndimage.uniform_filter1d(sums, STREAK[1], axis=1)
     sd = np.clip(total / np.maximum(count, 1) / 1.11, *np.multiply(SD_RANGE, typical / 0.954))
-    return np.pad(sd, (lag // 2, lag - lag // 2), mode="edge")
+    return sd.take(np.arange(spot_db.shape[1]) - lag // 2, mode="clip")
 
 
 def tissue_level(level_db: Levels, suspect: Flags, crowded: Flags) -> Levels:
@@ -251,14 +252,15 @@ def tissue_level(level_db: Levels, suspect: Flags, crowded: Flags) -> Levels:
     so its level is first taken from the rows around them.
     """
     weight = np.where(suspect, np.float32(SUSPECT_WEIGHT), np.float32(1))
-    smooth = ndimage.uniform_filter1d(level_db, 5, axis=0)
+    smooth = mean_across(level_db, 5)
     profile = _bridged(_quantile(smooth, weight, START_QUANTILE), crowded)
     profile = _bridged(profile, _layers(profile))
     # Mean shift: settle on the middle of the population nearest to the start.
+    spots = ndimage.uniform_filter1d(smooth, 3)
     for _ in range(3):
-        near = weight * (np.abs(ndimage.uniform_filter1d(smooth - profile, 3, axis=1)) < TISSUE_SPREAD_DB)
-        sums = np.stack([(near * (level_db - profile)).sum(axis=0), near.sum(axis=0)])
-        shift, count = mean_over(sums, (1, 3))
+        near = weight * (np.abs(spots - ndimage.uniform_filter1d(profile, 3)) < TISSUE_SPREAD_DB)
+        sums = (near * (level_db - profile)).sum(axis=0), near.sum(axis=0)
+        shift, count = ndimage.uniform_filter1d(sums, 3, mode="constant")
         profile = profile + shift / np.maximum(count, 1e-3)
     return profile
 
@@ -267,9 +269,7 @@ def beneath_cliff(profile: Levels, unusable: Flags) -> Flags:
     """The rows after a thick layer of echoes ends across the whole width: gas, bone, a phantom's floor."""
     if np.ptp(profile) <= CLIFF_DB:
         return np.zeros(len(profile), bool)
-    thick = ndimage.grey_opening(
-        _bridged(profile, unusable), VESSEL_ROWS, mode="constant", cval=profile.min()
-    )
+    thick = opened(_bridged(profile, unusable), VESSEL_ROWS, mode="constant", cval=profile.min())
     cliffs = np.flatnonzero(thick[:-CLIFF_ROWS] - thick[CLIFF_ROWS:] > CLIFF_DB)
     if not len(cliffs):
         return np.zeros(len(profile), bool)
@@ -287,7 +287,7 @@ def _quantile(values: Levels, weight: Levels, quantile: float) -> Levels:
 def _layers(profile: Levels) -> Flags:
     """What spans the whole width, and so shows in no single row: a capsule, a vessel seen lengthwise."""
     median = ndimage.median_filter(profile, PROFILE_ROWS, mode="nearest")
-    dip = ndimage.grey_closing(median, VESSEL_ROWS, mode="nearest") - median
+    dip = -opened(-median, VESSEL_ROWS) - median
     return ndimage.maximum_filter1d((np.abs(profile - median) > LAYER_DB) | (dip > VESSEL_DB), 3)
 
 
