@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from liverus.qus.display import ScanConverter, bmode, envelope
+from liverus.qus.display import ScanConverter, bmode, envelope, interpolator
 from liverus.qus.geometry import Geometry, ProbeKind
 from liverus.qus.scan import Frame
 
@@ -12,6 +12,14 @@ GEOMETRIES = [
     Geometry(ProbeKind.PHASED, 128, 1600, 20e6, angle_step_rad=0.012),
 ]
 each_probe = pytest.mark.parametrize("geometry", GEOMETRIES, ids=lambda geometry: geometry.kind)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (7, 4)])
+def test_interpolation_is_bilinear_and_holds_the_edges(shape):
+    rng = np.random.default_rng(0)
+    values, points = rng.normal(size=shape), tuple(rng.uniform(-2, 9, (2, 300)))
+    expected = ndimage.map_coordinates(values, points, order=1, mode="nearest")
+    assert interpolator(points, shape)(values) == pytest.approx(expected, abs=1e-5)
 
 
 def point_target(geometry, x_mm, z_mm):

@@ -1,10 +1,12 @@
 """B-mode and scan conversion, for looking only: every estimate is made on the beam lines."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft, ndimage
 
@@ -44,8 +46,24 @@ def bmode(frame: Frame, dynamic_range_db: float = 55.0) -> NDArray[np.uint8]:
 
 def hatched(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Diagonal stripes within a (row, column) mask: a way to mark an area that no map's colour resembles."""
-    diagonals = np.add.outer(*(np.arange(length, dtype=np.int16) for length in mask.shape))
-    return mask & (diagonals % HATCH_PERIOD_PIXELS < HATCH_PIXELS)
+    stripes = np.arange(sum(mask.shape) - 1) % HATCH_PERIOD_PIXELS < HATCH_PIXELS
+    return mask & sliding_window_view(stripes, mask.shape[1])
+
+
+def interpolator(points: Points, shape: tuple[int, ...]) -> Callable[[NDArray[Any]], NDArray[np.float32]]:
+    """Reads arrays of one `shape` bilinearly at fractional indices. Beyond their edges, those edges hold."""
+    first, second = (np.clip(at, 0, length - 1) for at, length in zip(points, shape, strict=True))
+    line, sample, stride = np.floor(first), np.floor(second), shape[1] + 1
+    across, along = (first - line).astype(np.float32), (second - sample).astype(np.float32)
+    corner = (line * stride + sample).astype(np.intp)
+
+    def interpolate(values: NDArray[Any]) -> NDArray[np.float32]:
+        flat = np.pad(values, (0, 1), mode="edge").astype(np.float32, copy=False).ravel()
+        slope = np.diff(flat)
+        near, far = (flat[at:].take(corner) + slope[at:].take(corner) * along for at in (0, stride))
+        return near + (far - near) * across
+
+    return interpolate
 
 
 class ScanConverter:
@@ -85,13 +103,12 @@ class ScanConverter:
         """Floats are interpolated, with NaN outside. Masks and codes take the nearest value, or 0."""
         _check_shape(beam, self.geometry.shape)
         if beam.dtype.kind == "f":
-            smooth = ndimage.map_coordinates(beam, self.sources, np.float32, order=1, mode="nearest")
-            return np.where(self.inside, smooth, np.float32("nan"))
-        return np.where(self.inside, beam.ravel()[self._nearest_samples], beam.dtype.type(0))
+            return np.where(self.inside, self._interpolate(beam), np.float32("nan"))
+        return beam.take(self._nearest_samples) * self.inside
 
     def picture(self, frame: Frame) -> NDArray[np.uint8]:
         """The scan-converted B-mode, black outside."""
-        return np.nan_to_num(self.to_display(bmode(frame).astype(np.float32))).astype(np.uint8)
+        return self._interpolate(bmode(frame)).astype(np.uint8) * self.inside
 
     def to_beam(self, display_mask: NDArray[Any]) -> NDArray[np.bool_]:
         """The samples whose nearest pixel is set."""
@@ -102,6 +119,10 @@ class ScanConverter:
     def sources(self) -> Points:
         """The fractional (line, sample) of each pixel."""
         return self.from_pixel(np.arange(self.shape[0])[:, None], np.arange(self.shape[1]))
+
+    @cached_property
+    def _interpolate(self) -> Callable[[NDArray[Any]], NDArray[np.float32]]:
+        return interpolator(self.sources, self.geometry.shape)
 
     @cached_property
     def _nearest_samples(self) -> NDArray[np.intp]:

@@ -4,7 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import uniform_filter
 
-from liverus.qus.maps.regularise import noise_sd, regularise
+from liverus.qus.maps.regularise import noise_sd
+from liverus.qus.maps.regularise import regularise as regularise_all
+
+
+def regularise(blocks, **options):
+    return regularise_all([blocks], **options)[0]
 
 
 def overlapping_noise(shape, seed=0):
@@ -36,6 +41,16 @@ def test_a_ridge_is_rejected_only_when_asked():
     blocks[5:25, 14:16] += 6
     assert regularise(blocks)[8:22, 14:16].mean() > 3
     assert regularise(blocks, reject_ridges=True)[8:22, 14:16].mean() < 1.5
+
+
+def test_grids_that_are_solved_together_leave_each_other_alone():
+    grids = [10**seed * overlapping_noise((12, 9), seed) for seed in range(3)]
+    grids[1:1] = np.full((12, 9), np.nan), np.ones((12, 9))
+    strengths, ridges = (0.2, 1, 1, 0.1, 0.3), (False, True, True, True, False)
+    together = regularise_all(grids, strength=strengths, reject_ridges=ridges)
+    for found, blocks, strength, ridged in zip(together, grids, strengths, ridges, strict=True):
+        alone = regularise(blocks, strength=strength, reject_ridges=ridged)
+        assert found == pytest.approx(alone, nan_ok=True)
 
 
 def test_a_region_too_small_for_structure_is_flat():

@@ -4,7 +4,7 @@ A map shows only the measurement's `shown_frame`: when the probe moves, a pixel 
 Maps are for looking. The table's numbers come from the unregularised blocks of all frames.
 """
 
-import gzip
+import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from scipy import ndimage
 from liverus.core import __version__
 from liverus.core.quantity import Quantity
 from liverus.io.files import replacing
-from liverus.qus.display import ScanConverter
+from liverus.qus.display import ScanConverter, interpolator
 from liverus.qus.estimators.blocks import BlockGrid
 from liverus.qus.estimators.fits import scatterers
 from liverus.qus.maps.regularise import regularise
@@ -91,20 +91,17 @@ def _painter(
     blocks: BlockGrid, covered: np.ndarray, converter: ScanConverter
 ) -> Callable[[np.ndarray], np.ndarray]:
     """Interpolates the `covered` blocks' values onto the display."""
-    inside = converter.to_display(blocks.grid.paint(cells_under(covered)))
-    pixel_line, pixel_sample = (source[inside] for source in converter.sources)
-    left, right, across = _neighbours(pixel_line, blocks.line)
-    above, below, down = _neighbours(pixel_sample, blocks.sample)
-    rows = len(blocks.sample)
-    corners = [column * rows + row for column in (left, right) for row in (above, below)]
-    weights = [a * b for a in (1 - across, across) for b in (1 - down, down)]
+    grid = blocks.grid
+    inside = converter.to_display(grid.paint(cells_under(covered)))
+    line, sample = (source[inside] for source in converter.sources)
+    places = (line - blocks.line[0]) / grid.strip_lines, (sample - blocks.sample[0]) / grid.step_samples
+    interpolate = interpolator(places, covered.shape)
     # The area reaches half a block past the outermost centres.
     nearest = ndimage.distance_transform_edt(~covered, return_distances=False, return_indices=True)
 
     def paint(values: np.ndarray) -> np.ndarray:
-        flat = values[tuple(nearest)].astype(np.float32).ravel()
         picture = np.full(converter.shape, np.nan, np.float32)
-        picture[inside] = sum(flat[at] * weight for at, weight in zip(corners, weights, strict=True))
+        picture[inside] = interpolate(values[tuple(nearest)])
         return picture
 
     return paint
@@ -112,20 +109,34 @@ def _painter(
 
 def block_maps(blocks: BlockGrid) -> dict[str, np.ndarray]:
     """The maps before scan conversion, as (column, row)."""
-    maps = {}
-    if blocks.attenuation_db_cm is not None:
-        maps["attenuation_db_cm_mhz"] = regularise(
-            raw_attenuation(blocks), _weights(blocks), reject_ridges=True
-        )
-    maps["bsc_db"] = blocks.bsc_db
-    maps["esd_um"], maps["eac_db"] = _scatterers(blocks)
-    maps["nakagami_m"] = _nakagami_m(blocks)
-    return {name: values for name, values in maps.items() if np.isfinite(values).any()}
+    log_m = np.log(blocks.nakagami_m)
+    attenuation, slope, smooth_log_m, smooth_log_u = regularise(
+        (raw_attenuation(blocks), blocks.form_slope, log_m, np.log(-blocks.envelope_u)),
+        _weights(blocks),
+        strength=(1, STRONG, STRONGEST, STRONGEST),
+        reject_ridges=(True, False, False, False),
+    )
+    # The form factor's slope is regularised before the square root, where noise would leave holes.
+    k = 2 * np.pi * blocks.mhz * 1e4 / blocks.geometry.sound_speed_m_s
+    esd_um, eac_db = scatterers(slope, blocks.form_intercept + (blocks.form_slope - slope) * np.mean(k**2))
+    # Two bright speckles side by side can make a patch of m. They hardly move U, so U must confirm it.
+    if _varies(smooth_log_m) and not _varies(smooth_log_u):
+        smooth_log_m = np.where(np.isfinite(log_m), np.nanmean(log_m), np.nan)
+    maps = {
+        ATTENUATION: attenuation,
+        BSC: blocks.bsc_db,
+        ESD: esd_um,
+        EAC: eac_db,
+        NAKAGAMI_M: np.exp(smooth_log_m),
+    }
+    return {quantity.column: values for quantity, values in maps.items() if np.isfinite(values).any()}
 
 
 def raw_attenuation(blocks: BlockGrid) -> np.ndarray:
     """Each block's line through the origin, in dB/cm/MHz."""
-    return np.asarray(blocks.attenuation_db_cm) @ blocks.mhz / (blocks.mhz @ blocks.mhz)
+    if blocks.attenuation_db_cm is None:
+        return np.full(blocks.valid.shape, np.nan)
+    return blocks.attenuation_db_cm @ blocks.mhz / (blocks.mhz @ blocks.mhz)
 
 
 def save_maps(
@@ -162,7 +173,7 @@ liverus_unit:={MAP_KINDS[name].unit.translate(ASCII) if name in MAP_KINDS else "
 liverus_version:={__version__}
 
 """
-        files[f"{name}.nrrd"] = header.encode() + gzip.compress(values.tobytes(), 1, mtime=0)
+        files[f"{name}.nrrd"] = header.encode() + _gzip(values)
     return files
 
 
@@ -173,34 +184,18 @@ def _weights(blocks: BlockGrid) -> np.ndarray:
     return np.minimum(spacing_mm / middle_mm, 1) ** 2
 
 
-def _nakagami_m(blocks: BlockGrid) -> np.ndarray:
-    """Two bright speckles side by side can make a patch of m. They hardly move U, so U must confirm it."""
-    raw, weights = np.log(blocks.nakagami_m), _weights(blocks)
-    smooth = regularise(raw, weights, STRONGEST)
-    if _varies(smooth) and not _varies(regularise(np.log(-blocks.envelope_u), weights, STRONGEST)):
-        smooth = np.where(np.isfinite(raw), np.nanmean(raw), np.nan)
-    return np.exp(smooth)
-
-
 def _varies(values: np.ndarray) -> bool:
     known = values[np.isfinite(values)]
     return known.size > 0 and bool(np.ptp(known) > FLAT)
 
 
-def _scatterers(blocks: BlockGrid) -> tuple[np.ndarray, np.ndarray]:
-    """The form factor's slope is regularised before the square root, where noise would leave holes."""
-    k = 2 * np.pi * blocks.mhz * 1e4 / blocks.geometry.sound_speed_m_s
-    slope = regularise(blocks.form_slope, _weights(blocks), STRONG)
-    return scatterers(slope, blocks.form_intercept + (blocks.form_slope - slope) * np.mean(k**2))
-
-
-def _neighbours(at: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The centres on either side of each point, and how far it lies towards the second."""
-    index = np.interp(at, centres, np.arange(len(centres)))
-    first = index.astype(np.intp)
-    return first, np.minimum(first + 1, len(centres) - 1), (index - first).astype(np.float32)
-
-
 def _shortened(picture: np.ndarray) -> np.ndarray:
     mantissa, exponent = np.frexp(picture)
     return np.ldexp(np.rint(mantissa * 2**SAVED_BITS), exponent - SAVED_BITS)
+
+
+def _gzip(values: np.ndarray) -> bytes:
+    """Bytes of speckle repeat only in runs, so looking for longer patterns would be wasted."""
+    strategy = zlib.Z_RLE if values.itemsize == 1 else zlib.Z_DEFAULT_STRATEGY
+    packer = zlib.compressobj(1, wbits=16 + zlib.MAX_WBITS, strategy=strategy)
+    return packer.compress(values.tobytes()) + packer.flush()

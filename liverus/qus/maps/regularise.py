@@ -6,6 +6,7 @@ origin, since a free offset makes each block five times noisier. Rejecting ridge
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 # Blocks this many apart share no samples.
@@ -23,37 +24,43 @@ PRIMAL_STEP = 0.12
 
 
 def regularise(
-    blocks: np.ndarray, weights: np.ndarray | float = 1.0, strength: float = 1.0, reject_ridges: bool = False
+    grids: ArrayLike, weights: ArrayLike = 1.0, strength: ArrayLike = 1.0, reject_ridges: ArrayLike = False
 ) -> np.ndarray:
-    """Minimise sum w (u - blocks)^2 / 2 + sum penalty |grad u| over a (column, row) grid.
+    """Minimise sum w (u - blocks)^2 / 2 + sum penalty |grad u| over each of the (grid, column, row) `grids`.
 
     w starts from `weights`, falls at the rim and is 0 in gaps: small islands lean on the blocks across them.
     Plain total variation shrinks every contrast, so it is solved again with less penalty on the edges found
     (reweighting as in Candes, Wakin and Boyd 2008). `reject_ridges` lowers w along thin ridges of outliers,
-    which a step in echogenicity leaves in attenuation.
+    which a step in echogenicity leaves in attenuation. It and `strength` may differ by grid.
     """
-    valid = np.isfinite(blocks)
-    if not valid.any():
-        return np.full(blocks.shape, np.nan)
-    centre, noise = blocks[valid].mean(), noise_sd(blocks)
-    if not noise > 0:
-        return blocks.astype(float)
+    result = np.array(grids, float)
+    result[np.isinf(result)] = np.nan
+    noise = np.array([noise_sd(blocks) for blocks in result])
+    if not (noisy := noise > 0).any():
+        return result
+    blocks, noise = result[noisy], noise[noisy, None, None]
+    strength = np.broadcast_to(strength, len(noisy))[noisy, None, None]
+    ridged = np.broadcast_to(reject_ridges, len(noisy))[noisy]
+    valid, centre = np.isfinite(blocks), np.nanmean(blocks, axis=(1, 2), keepdims=True)
     data = np.where(valid, (blocks - centre) / noise, 0).astype(np.float32)
     # A patch at the rim pays for only part of its outline, so there noise alone would make patches.
-    surrounded = ndimage.uniform_filter(valid.astype(float), 2 * INDEPENDENT_LAG - 1, mode="constant")
-    trust = prior = (valid * weights * surrounded).astype(np.float32)
-    smooth = _solve(data, trust, strength * PLAIN_WEIGHT, np.zeros_like(data))
-    for _ in range(2 if reject_ridges else 0):
-        broad = ndimage.median_filter(smooth, (1, 2 * RIDGE_ROWS + 1), mode="mirror")
-        residual = np.abs(ndimage.gaussian_filter((data - broad) * valid, (1.5, 0.5)))
-        trust = prior * np.exp(-((ndimage.maximum_filter(residual, (1, 3)) / OUTLIER_LIMIT) ** 4))
-        smooth = _solve(data, trust, strength * PLAIN_WEIGHT, smooth)
+    surrounded = ndimage.uniform_filter(valid * 1.0, 2 * INDEPENDENT_LAG - 1, mode="constant", axes=(1, 2))
+    prior = (valid * surrounded * weights).astype(np.float32)
+    trust, penalty = prior.copy(), strength * PLAIN_WEIGHT
+    smooth = _solve(data, trust, penalty, np.zeros_like(data))
+    for _ in range(2 if ridged.any() else 0):
+        broad = ndimage.median_filter(smooth[ridged], (1, 1, 2 * RIDGE_ROWS + 1), mode="mirror")
+        residual = np.abs(ndimage.gaussian_filter((data[ridged] - broad) * valid[ridged], (0, 1.5, 0.5)))
+        outlying = ndimage.maximum_filter1d(residual, 3) / OUTLIER_LIMIT
+        trust[ridged] = prior[ridged] * np.exp(-(outlying**4))
+        smooth[ridged] = _solve(data[ridged], trust[ridged], penalty[ridged], smooth[ridged])
     for _ in range(2):
-        edges = np.hypot(*_gradient(ndimage.gaussian_filter(smooth, 0.7)))
+        edges = np.hypot(*_gradient(ndimage.gaussian_filter(smooth, (0, 0.7, 0.7))))
         smooth = _solve(data, trust, strength * REWEIGHTED_WEIGHT / (1 + edges / EDGE_KNEE), smooth)
     # Reweighting frees single blocks on an edge, but nothing real is narrower than a block's four steps.
-    smooth = ndimage.median_filter(smooth, 3, mode="mirror")
-    return np.where(valid, centre + noise * smooth, np.nan)
+    smooth = ndimage.median_filter(smooth, (1, 3, 3), mode="mirror")
+    result[noisy] = np.where(valid, centre + noise * smooth, np.nan)
+    return result
 
 
 def noise_sd(blocks: np.ndarray) -> float:
@@ -63,36 +70,37 @@ def noise_sd(blocks: np.ndarray) -> float:
     pairs = pairs[np.isfinite(pairs)]
     if len(pairs) < MIN_PAIRS:
         # Too small to show any structure, so all of its spread counts as noise.
-        return float(np.nanmax(blocks) - np.nanmin(blocks))
+        return float(np.nanmax(blocks) - np.nanmin(blocks)) if np.isfinite(blocks).any() else 0.0
     return float(1.4826 * np.median(np.abs(pairs)) / np.sqrt(2))
 
 
 def _gradient(values: np.ndarray) -> np.ndarray:
-    gradient = np.zeros((2, *values.shape), np.float32)
-    np.subtract(values[1:], values[:-1], out=gradient[0, :-1])
-    np.subtract(values[:, 1:], values[:, :-1], out=gradient[1, :, :-1])
-    return gradient
+    """Across and down, and 0 at each grid's far edges."""
+    return np.stack([np.diff(values, axis=axis, append=values.take([-1], axis)) for axis in (1, 2)])
 
 
-def _solve(data: np.ndarray, trust: np.ndarray, penalty: float | np.ndarray, start: np.ndarray) -> np.ndarray:
+def _solve(data: np.ndarray, trust: np.ndarray, penalty: np.ndarray, start: np.ndarray) -> np.ndarray:
     """Chambolle and Pock's (2011) primal-dual iteration.
 
-    The grid is small, so the time goes by the number of calls: it is flattened, and the dual is complex.
+    The grids are small, so the time goes by the number of calls: they are solved as one flat array.
     """
-    size, rows = data.size, data.shape[1]
+    size, rows = data.size, data.shape[2]
     pull, damping = (PRIMAL_STEP * trust * data).ravel(), (1 / (1 + PRIMAL_STEP * trust)).ravel()
     limit = np.broadcast_to(PRIMAL_STEP * penalty, data.shape).astype(np.float32).ravel()
-    within = np.where(np.arange(1, size) % rows, np.float32(1 / 8), np.float32(0))
-    current = ahead = start.ravel()
-    dual = np.zeros(size, np.complex64)  # times the primal step
-    across, down = dual.real[:-rows], dual.imag[:-1]
+    across_step, down_step = _gradient(np.indices(data.shape, np.float32).sum(axis=0)).reshape(2, size) / 8
+    # Margins of zeros let each block's neighbours be read as views.
+    padded_ahead, padded_dual = np.zeros(size + rows, np.float32), np.zeros((2, rows + size), np.float32)
+    ahead, next_column, next_row = (padded_ahead[shift:][:size] for shift in (0, rows, 1))
+    across, down = padded_dual[:, rows:]  # times the primal step
+    last_column, last_row = padded_dual[0, :size], padded_dual[1, rows - 1 : -1]
+    ahead[:] = current = start.ravel()
     for _ in range(ITERATIONS):
-        across += (ahead[rows:] - ahead[:-rows]) / 8
-        down += (ahead[1:] - ahead[:-1]) * within
-        dual *= limit / np.maximum(np.abs(dual), limit)
-        following = current + pull + dual.real + dual.imag
-        following[rows:] -= across
-        following[1:] -= down
-        following *= damping
-        current, ahead = following, 2 * following - current
+        across += (next_column - ahead) * across_step
+        down += (next_row - ahead) * down_step
+        shrink = limit / np.maximum(np.sqrt(across * across + down * down), limit)
+        across *= shrink
+        down *= shrink
+        following = (current + pull + across + down - last_column - last_row) * damping
+        np.subtract(following + following, current, out=ahead)
+        current = following
     return current.reshape(data.shape)

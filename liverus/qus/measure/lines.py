@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from liverus.qus.measure.measurement import ScanMeasurement
 from liverus.qus.scan import RFScan
-from liverus.qus.spectra.grid import CELLS_PER_BLOCK, sliding
+from liverus.qus.spectra.grid import CELLS_PER_BLOCK, cells_under, sliding
 from liverus.qus.spectra.tiles import spread_over
 
 LINE_SAMPLES = 363
@@ -49,18 +49,15 @@ def roi_lines(scan: RFScan, measurement: ScanMeasurement, max_lines: int = MAX_L
     width = CELLS_PER_BLOCK * grid.strip_lines
     offsets = np.array(spread_over(range(width), min(LINES_PER_BLOCK, max_lines)))
     steps, most_blocks = -(-LINE_SAMPLES // grid.step_samples), max_lines // len(offsets)
-    corners = {}
+    fits = np.zeros((0, 0, 0), bool)  # (frame, strip, step): where a block's corner may lie
     if steps <= grid.steps:
-        for index in measurement.frame_indices.tolist():
-            across = sliding(measurement.cells(index), CELLS_PER_BLOCK, 0, np.logical_and)
-            fitting = np.argwhere(sliding(across, steps, 1, np.logical_and))
-            if len(fitting):
-                corners[index] = fitting
-    frames = spread_over(list(corners), min(MAX_FRAMES, most_blocks))
+        across = sliding(cells_under(measurement.valid), CELLS_PER_BLOCK, 1, np.logical_and)
+        fits = sliding(across, steps, 2, np.logical_and)
+    frames = spread_over(np.flatnonzero(fits.any(axis=(1, 2))).tolist(), min(MAX_FRAMES, most_blocks))
     stretches, frame_of_block = [], []
     places: list[tuple[int, int]] = []
-    for place, index in enumerate(frames):
-        fitting = corners[index]
+    for place, at in enumerate(frames):
+        index, fitting = int(measurement.frame_indices[at]), np.argwhere(fits[at])
         # Seeded by the frame's place, so that frames show different blocks and every run the same ones.
         chosen = np.random.default_rng(place).permutation(len(fitting))[: most_blocks // len(frames)]
         strips, starts = fitting[np.sort(chosen)].T
