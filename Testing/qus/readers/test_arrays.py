@@ -4,11 +4,14 @@ import h5py
 import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
+from scipy.signal import firwin, resample_poly
 
 from liverus.cli import main
 from liverus.core.errors import LiverusError, Skipped
+from liverus.qus.geometry import Geometry, ProbeKind
 from liverus.qus.readers import ScanHints, describe_file, open_scan, read_rf
 from liverus.qus.scan import RFScan
+from liverus.qus.scan.samples import remodulate
 from support.rf_files import all_frames, baseband, centred, counts, matlab_73, ultrasonix
 from support.rf_scenes import echoes_of, speckle
 
@@ -43,6 +46,18 @@ def test_every_container(tmp_path, name):
     assert np.allclose(all_frames(open_scan(path, HINTS)), centred(RF), atol=0.01)
 
 
+@pytest.mark.parametrize("slab_frames", [0, 2, 9])
+def test_frames_that_share_chunks_are_read_in_any_order(tmp_path, monkeypatch, slab_frames):
+    rf = counts(frames=7, lines=40)
+    monkeypatch.setattr("liverus.qus.readers.formats.arrays.SLAB_BYTES", slab_frames * rf[0].nbytes)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("echo", data=rf.T[None], chunks=(1, 100, 16, 3), compression="gzip")
+    for path in (tmp_path / "a.h5", saved(tmp_path, np.ascontiguousarray(rf.T))):
+        scan = open_scan(path, HINTS)
+        for index in (6, 0, 1, 2, 3, 5, 4):
+            assert np.allclose(scan.frame(index).rf, centred(rf)[index], atol=0.01)
+
+
 def test_matlab_4_with_one_frame(tmp_path):
     savemat(tmp_path / "a.mat", {"echo": RF[0].T.astype(float)}, format="4")
     assert np.allclose(all_frames(open_scan(tmp_path / "a.mat", HINTS)), centred(RF[:1]), atol=0.01)
@@ -64,6 +79,16 @@ def test_complex_arrays_are_iq(tmp_path, name):
         saved(tmp_path, baseband(RF).T, name), replace(HINTS, sampling_mhz=10, demodulation_mhz=5)
     )
     assert np.abs(all_frames(scan) - RF[..., ::2])[..., 40:-40].max() < 60
+
+
+@pytest.mark.parametrize(("samples", "factor"), [(5, 2), (64, 3), (101, 2)])
+def test_iq_is_interpolated_as_scipy_does(samples, factor):
+    iq = np.random.default_rng(0).normal(size=(4, samples, 2)).astype(np.float32)
+    geometry = Geometry(ProbeKind.LINEAR, 4, factor * samples, 20e6, line_spacing_mm=0.3)
+    taps = firwin(48 * factor + 1, 1 / factor, window=("kaiser", 7.0))
+    fine = resample_poly(iq @ (1, 1j), factor, 1, axis=1, window=taps)
+    expected = fine * np.exp(2j * np.pi * 0.23 * np.arange(geometry.samples))
+    assert remodulate(iq, geometry, 0.23 * 20e6) == pytest.approx(expected.real, abs=1e-5)
 
 
 def test_iq_with_the_other_sign_of_q_is_noticed(tmp_path):

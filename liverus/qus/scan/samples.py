@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from liverus.core.errors import LiverusError
@@ -21,6 +23,12 @@ SAFE_PEAKS = (1e-2, 1e6)
 BASELINE_MHZ = (0.4, 0.8)
 # It counts with this share of the power over a quarter of the depth. From this rate on, noise has far less.
 SWING_SHARE, MIN_SWING_SAMPLING_HZ = 0.5, 8e6
+# I/Q is interpolated from this many samples to each side, in pieces of this length.
+IQ_REACH, IQ_PIECE = 24, 32
+
+# glibc keeps freed memory for reuse only up to twice the largest block that it has freed, at most 32 MB.
+# Without this, every frame's arrays get fresh pages from the system, which is slow.
+np.empty(30_000_000, np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +52,14 @@ class FrameReader:
 
     def __call__(self, index: int, lines: NDArray[np.intp] | slice = slice(None)) -> Frame:
         stored = self.recording.stored(index)[lines]
-        low, high = stored.min(), stored.max()
+        within_line = tuple(range(1, stored.ndim))
+        lows, highs = stored.min(axis=within_line), stored.max(axis=within_line)
+        low, high = lows.min(), highs.max()
         if not (np.isfinite(low) and np.isfinite(high)):
             raise LiverusError(f"Frame {index} holds values that are not finite numbers (NaN or infinity).")
         if max(float(high), -float(low)) > 1e3 * SAFE_PEAKS[1] * self.amplitude_unit:
             raise LiverusError(f"Frame {index} holds values far beyond the first frame's; it is damaged.")
-        clipped = find_clipped(stored, low, high)
+        clipped = find_clipped(stored, lows, highs)
         if self.amplitude_unit != 1:
             stored = stored / np.float64(self.amplitude_unit)
         values = stored.astype(np.float32, order="C")
@@ -70,18 +80,21 @@ class FrameReader:
         return Frame(rf, clipped)
 
 
-def find_clipped(stored: NDArray[Any], low: Any, high: Any) -> NDArray[np.bool_] | None:
-    """Samples at the limit of their integer type, or at a lower limit of the receiver."""
-    whole = stored.dtype.kind in "iu"
+def find_clipped(stored: NDArray[Any], lows: NDArray[Any], highs: NDArray[Any]) -> NDArray[np.bool_] | None:
+    """Samples at the limit of their integer type, or at a lower limit of the receiver.
+
+    `lows` and `highs` are each line's extremes, so that only a few lines need searching.
+    """
+    low, high, whole = lows.min(), highs.max(), stored.dtype.kind in "iu"
     if low == high or (whole and int(high) - int(low) < 2 * CLIPPED_MIN_COUNTS):
         return None
     limits = (np.iinfo(stored.dtype).min, np.iinfo(stored.dtype).max) if whole else ()
-    clipped = None
-    for extreme in (low, high):
-        hits = stored == extreme
-        if extreme in limits or np.count_nonzero(hits) >= CLIPPED_REPEATS:
-            clipped = hits if clipped is None else clipped | hits
-    return clipped
+    reached = [
+        stored == extreme
+        for extreme, by_line in ((low, lows), (high, highs))
+        if extreme in limits or np.count_nonzero(stored[by_line == extreme] == extreme) >= CLIPPED_REPEATS
+    ]
+    return np.logical_or.reduce(reached) if reached else None
 
 
 def baseline(rf: NDArray[np.float32], sampling_hz: float) -> NDArray[np.float32]:
@@ -127,12 +140,24 @@ def remodulate(iq: NDArray[np.float32], geometry: Geometry, demodulation_hz: flo
     """
     if demodulation_hz == 0:
         return iq[..., 0] - iq[..., 0].mean(axis=1, keepdims=True)
-    from scipy import signal
-
-    factor = geometry.samples // iq.shape[1]
-    # A long filter stays flat over most of the I/Q band. Unlike a Fourier method, it does not wrap the loud
-    # near field round to the faint far field.
-    taps = signal.firwin(48 * factor + 1, 1 / factor, window=("kaiser", 7.0)).astype(np.float32)
-    fine = signal.resample_poly(iq, factor, 1, axis=1, window=taps)
+    lines, samples, _ = iq.shape
+    parts = iq.transpose(2, 0, 1).reshape(2 * lines, samples)
+    padded = np.pad(parts, ((0, 0), (IQ_REACH, IQ_REACH + -samples % IQ_PIECE)))
+    pieces = sliding_window_view(padded, IQ_PIECE + 2 * IQ_REACH, axis=1)[:, ::IQ_PIECE]
+    fine = pieces.swapaxes(0, 1) @ _interpolation(geometry.samples // samples)
+    i, q = fine.swapaxes(0, 1).reshape(2, lines, -1)[..., : geometry.samples]
     phase = 2 * np.pi * demodulation_hz / geometry.sampling_hz * np.arange(geometry.samples)
-    return fine[..., 0] * np.cos(phase).astype(np.float32) - fine[..., 1] * np.sin(phase).astype(np.float32)
+    return i * np.cos(phase).astype(np.float32) - q * np.sin(phase).astype(np.float32)
+
+
+@lru_cache(maxsize=1)
+def _interpolation(factor: int) -> NDArray[np.float32]:
+    """From a piece and its margins to the piece's finer samples. scipy.signal is slow to import and to run.
+
+    A long filter stays flat over most of the I/Q band. Unlike a Fourier method, it does not wrap the loud
+    near field round to the faint far field.
+    """
+    length = 2 * IQ_REACH * factor + 1
+    taps = np.sinc(np.linspace(-IQ_REACH, IQ_REACH, length)) * np.kaiser(length, 7.0)
+    tap = factor * np.arange(IQ_PIECE + 2 * IQ_REACH)[:, None] - np.arange(IQ_PIECE * factor)
+    return np.interp(tap, np.arange(length), factor * taps / taps.sum(), 0, 0).astype(np.float32)

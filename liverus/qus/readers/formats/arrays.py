@@ -24,6 +24,8 @@ from liverus.io.limits import MAX_LOADED_BYTES, check_loadable, parsing
 from liverus.qus.scan.hints import ScanHints, about, incomplete
 from liverus.qus.scan.recording import Index, Recording, array_recording
 
+Reader = Callable[[Index], NDArray[Any]]
+
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 MATLAB_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8", 12: "i8", 13: "u8"}
 MATLAB_COMPRESSED, MATLAB_COMPLEX = 15, 0x800
@@ -31,6 +33,7 @@ MATLAB_COMPRESSED, MATLAB_COMPLEX = 15, 0x800
 MATLAB_CELL, MATLAB_STRUCT, MATLAB_NUMERIC = 1, 2, (6, 7, 8, 10, 11, 12, 13, 14)
 MIN_SIDE = 8
 MIN_VALUES = 1024
+SLAB_BYTES = 2**24
 WHAT = "array file"
 # Only data from before beamforming is named so, or needs the transmit delays to be of any use.
 CHANNEL_NAME = re.compile(
@@ -46,7 +49,7 @@ class Variable:
     name: str
     shape: tuple[int, ...]
     complex: bool
-    read: Callable[[Index], NDArray[Any]]
+    read: Reader
 
 
 def recognises(path: Path, head: bytes) -> bool:
@@ -134,13 +137,39 @@ def _numeric(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "ifc" or (dtype.kind == "u" and dtype.itemsize > 1)
 
 
+def _in_slabs(read: Reader, shape: tuple[int, ...], chunk: tuple[int, ...], item_bytes: int) -> Reader:
+    """Frames that share a `chunk` of the file cost as much to read as one, so the latest slab is kept."""
+
+    @functools.lru_cache(maxsize=1)
+    def slab(bounds: tuple[tuple[int, int], ...]) -> NDArray[Any]:
+        return read(tuple(slice(*ends) for ends in bounds))
+
+    def read_frame(index: Index) -> NDArray[Any]:
+        sides = (side for side, at in zip(shape, index, strict=True) if isinstance(at, slice))
+        most = max(SLAB_BYTES // (math.prod(sides) * item_bytes), 1)
+        bounds, within = [], []
+        for at, side, depth in zip(index, shape, np.minimum(chunk, most).tolist(), strict=True):
+            start = 0 if isinstance(at, slice) else at - at % depth
+            bounds.append((0, side) if isinstance(at, slice) else (start, start + depth))
+            within.append(at if isinstance(at, slice) else at - start)
+        return slab(tuple(bounds))[tuple(within)]
+
+    return read_frame
+
+
 def _npy(path: Path) -> list[Variable]:
-    # Mapped anew for each frame, so that pages already read do not pile up.
+    # Mapped anew each time, so that pages already read do not pile up.
     def read(index: Index) -> NDArray[Any]:
         return np.array(np.load(path, mmap_mode="r")[index])
 
     array = np.load(path, mmap_mode="r")
-    return [Variable("", array.shape, array.dtype.kind == "c", read)] if _numeric(array.dtype) else []
+    chunk = tuple(
+        side if step == array.itemsize else 1 for side, step in zip(array.shape, array.strides, strict=True)
+    )
+    variable = Variable(
+        "", array.shape, array.dtype.kind == "c", _in_slabs(read, array.shape, chunk, array.itemsize)
+    )
+    return [variable] if _numeric(array.dtype) else []
 
 
 def _npz(path: Path) -> list[Variable]:
@@ -165,7 +194,7 @@ def _npz(path: Path) -> list[Variable]:
     return variables
 
 
-def _part_of(whole: Callable[[], NDArray[Any]]) -> Callable[[Index], NDArray[Any]]:
+def _part_of(whole: Callable[[], NDArray[Any]]) -> Reader:
     return lambda index: whole()[index]
 
 
@@ -246,10 +275,10 @@ def _hdf5(path: Path, matlab: bool = False) -> list[Variable]:
             return
         paired = item.dtype.names == ("real", "imag")
         if paired or _numeric(item.dtype):
-            shape = item.shape[::-1] if matlab else item.shape
-            variables.append(
-                Variable(name, shape, paired or item.dtype.kind == "c", functools.partial(read, name))
-            )
+            order = -1 if matlab else 1
+            shape, chunk = item.shape[::order], (item.chunks or (1,) * item.ndim)[::order]
+            frames = _in_slabs(functools.partial(read, name), shape, chunk, item.dtype.itemsize)
+            variables.append(Variable(name, shape, paired or item.dtype.kind == "c", frames))
 
     with h5py.File(path, "r") as file:
         file.visititems(visit)
