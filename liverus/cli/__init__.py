@@ -1,6 +1,8 @@
 """The `liverus` command. The library is imported only when a command runs, so that --help is instant."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -59,6 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             from liverus.study.run.workers import SINGLE_THREADED
 
             os.environ.update(SINGLE_THREADED)  # the workers do the sums, and can then be forked
+            # Imports make little garbage, and none is worth collecting at the exit.
+            gc.set_threshold(50_000)
+            atexit.register(gc.freeze)
         parsed = build_parser(arguments).parse_args(arguments)
         return int(parsed.run(parsed))
     except SystemExit as leaving:

@@ -26,10 +26,6 @@ SWING_SHARE, MIN_SWING_SAMPLING_HZ = 0.5, 8e6
 # I/Q is interpolated from this many samples to each side, in pieces of this length.
 IQ_REACH, IQ_PIECE = 24, 32
 
-# glibc keeps freed memory for reuse only up to twice the largest block that it has freed, at most 32 MB.
-# Without this, every frame's arrays get fresh pages from the system, which is slow.
-np.empty(30_000_000, np.uint8)
-
 
 @dataclass(frozen=True, eq=False)
 class Frame:

@@ -18,8 +18,7 @@ def sha256_of(paths: Sequence[Path], skip_bytes: int = 0) -> str:
     for path in paths:
         with path.open("rb") as stream:
             stream.seek(skip_bytes)
-            while chunk := stream.read(1 << 20):
-                digest.update(chunk)
+            hashlib.file_digest(stream, lambda: digest)
     return digest.hexdigest()
 
 

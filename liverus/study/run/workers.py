@@ -29,8 +29,6 @@ KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 MOST_WORKERS = 60
 # A worker that says nothing for this long hangs, and is treated as dead.
 LONGEST_SILENCE_SECONDS = 600.0
-# Memory that goes back to the system after each file is slow to get again.
-LARGEST_REUSED_BYTES = 30 << 20
 # One thread each: the cores are shared out by process, and sums come out the same for any number of jobs.
 SINGLE_THREADED = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -167,7 +165,6 @@ def _serve(pipe: Any, inherited: Sequence[Any]) -> None:
     warnings.simplefilter("ignore")
     logging.disable()
     os.dup2(os.open(os.devnull, os.O_WRONLY), STDERR)  # ITK complains there, with paths
-    bytes(LARGEST_REUSED_BYTES)  # once glibc has freed so large a block, it keeps smaller ones for reuse
     with suppress(EOFError, OSError):  # the parent has gone
         pipe.send((None, os.getpid()))
         job = pipe.recv()
