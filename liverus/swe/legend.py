@@ -33,7 +33,8 @@ class Legend:
 
     @property
     def has_labels(self) -> bool:
-        return bool(self._text.any())
+        green = self.pixels[..., 1]
+        return bool(np.count_nonzero(green) > np.count_nonzero(green[self._bar.slices]))
 
     def matches(self, other: "Legend") -> bool:
         """The same colours and the same print, but for compression noise and a small shift."""

@@ -3,7 +3,11 @@ import pytest
 from scipy import ndimage
 
 from liverus.swe.cells import disc_sums
-from liverus.swe.decode.filters import bounds_of_pieces, grow, local_sum, median_3x3, shrink
+from liverus.swe.decode.colour import GREY, chroma, make_overview
+from liverus.swe.decode.detect.annotations import _fitted
+from liverus.swe.decode.detect.labels import _percentile
+from liverus.swe.decode.detect.strips import find_strips
+from liverus.swe.decode.filters import Pieces, grow, local_sum, median_3x3, shrink
 
 VALUES = np.random.default_rng(0).integers(0, 200, (9, 14))
 
@@ -18,11 +22,47 @@ def test_square_filters_are_scipys(values, reach):
     assert np.array_equal(local_sum(values.astype(float), reach), sums)
 
 
-@pytest.mark.parametrize("share", [0, 0.004, 0.03, 0.4])
-def test_pieces_are_scipys_however_sparse(share):
-    mask = np.random.default_rng(1).random((60, 70)) < share
-    places = ndimage.find_objects(ndimage.label(mask, np.ones((3, 3)))[0])
-    assert bounds_of_pieces(mask) == [(x.start, y.start, x.stop, y.stop) for y, x in places]
+@pytest.mark.parametrize("diagonal", [False, True])
+@pytest.mark.parametrize("shape", [(60, 70), (1, 40), (40, 1)])
+@pytest.mark.parametrize("share", [0, 0.004, 0.03, 0.4, 0.6, 1])
+def test_pieces_are_scipys_however_sparse(share, shape, diagonal):
+    mask = np.random.default_rng(1).random(shape) < share
+    labels, count = ndimage.label(mask, np.ones((3, 3)) if diagonal else None)
+    pieces = Pieces(mask, diagonal)
+    assert pieces.bounds.tolist() == [
+        [x.start, y.start, x.stop, y.stop] for y, x in ndimage.find_objects(labels)
+    ]
+    assert np.array_equal(pieces.areas, np.bincount(labels.ravel())[1:])
+    assert np.array_equal(pieces.painted(np.arange(1, count + 1)), labels)
+
+
+def test_a_mask_without_pixels_has_no_pieces():
+    assert not Pieces(np.zeros((0, 0), bool)).areas.size
+
+
+@pytest.mark.parametrize("kind", [np.uint8, float])
+def test_colourfulness_is_the_amplitude_of_chroma_all_over_the_cube(kind):
+    colour = np.mgrid[:256:15, :256:15, :256:15].reshape(3, -1).astype(kind)
+    assert np.allclose(GREY.colourfulness(colour), np.abs(chroma(colour)), rtol=1e-6)
+
+
+@pytest.mark.parametrize("percent", [5, 50, 99, 100])
+@pytest.mark.parametrize("levels", [VALUES, VALUES[:1, :1]])
+def test_percentiles_of_levels_are_numpys(levels, percent):
+    assert _percentile(levels.astype(np.uint8), percent) == pytest.approx(np.percentile(levels, percent))
+
+
+def test_an_arc_gives_its_circle():
+    points = 40 + 25j + 17 * np.exp(1j * np.linspace(0, 2, 30))
+    assert _fitted(points, 37 + 29j) == pytest.approx((40 + 25j, 17))
+
+
+@pytest.mark.parametrize(("gap", "lengths"), [(0, [241]), (2, [241]), (3, [130, 108])])
+def test_only_a_gap_wider_than_a_tick_parts_a_strip(gap, lengths):
+    rgb = np.zeros((700, 700, 3), np.uint8)
+    rgb[100:341, 50:62, 0], rgb[100:341, 50:62, 1] = 255, np.arange(241)[:, None]
+    rgb[230 : 230 + gap] //= 20
+    assert [strip.rect.height for strip in find_strips(rgb, make_overview(rgb))] == lengths
 
 
 def test_the_median_is_scipys():

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from liverus.core.region import Rect
-from liverus.swe.decode.filters import in_bands
+from liverus.swe.decode.filters import in_bands, sample_indices
 
 FAINTEST_COLOUR = 18.0  # Levels of chroma: under half the amplitude of dark blue at the lowest usual opacity.
 _TINT_LEVELS = np.arange(8, 256, 16)  # The middles of the bands of luma in which the tint is measured.
@@ -26,7 +26,7 @@ _LONGEST_SIDE = 380  # Cells of the overview, which leaves the narrowest bars at
 def planes(rgb: np.ndarray, rect: Rect | None = None) -> np.ndarray:
     """(3, row, column) from (row, column, 3). Where `rect` leaves the picture, the edge is repeated."""
     if rect is None:
-        return np.ascontiguousarray(np.moveaxis(rgb, -1, 0))
+        return np.ascontiguousarray(rgb.transpose(2, 0, 1))
     if rect.clipped(rgb.shape) == rect:
         return planes(rgb[rect.slices])
     rows = np.arange(rect.y, rect.bottom).clip(0, rgb.shape[0] - 1)
@@ -71,26 +71,31 @@ class Tint:
 
     def colourfulness(self, colour: np.ndarray) -> np.ndarray:
         """How far each colour is from plain B-mode of its brightness, and from the grey of print."""
-        return in_bands(self._colourfulness, colour)
-
-    def _colourfulness(self, colour: np.ndarray) -> np.ndarray:
-        chromas = chroma(colour)
+        # The amplitude's square is 2/3 of this sum, which for levels fits 16 bits even if its terms overflow.
+        red, green, blue = colour.astype(np.uint16 if colour.dtype == np.uint8 else np.float32, copy=False)
+        squares = (red - green) * (red - blue) + np.square(green - blue)
+        from_grey = np.sqrt(squares.astype(np.float32) / 1.5)
         if self.is_grey:
-            return np.abs(chromas)
-        return np.minimum(np.abs(chromas - self.at(luma(colour))), np.abs(chromas))
+            return from_grey
+        return np.minimum(from_grey, in_bands(lambda band: np.abs(self.chroma_over(band)), colour))
+
+    def chroma_over(self, colour: np.ndarray) -> np.ndarray:
+        """The chroma, less that of plain B-mode."""
+        return chroma(colour) if self.is_grey else chroma(colour) - self.at(luma(colour))
 
 
 GREY = Tint(np.zeros(256, np.complex64))
 
 
-def find_tint(level: np.ndarray, chromas: np.ndarray) -> Tint:
+def find_tint(colour: np.ndarray) -> Tint:
     """Start at the commonest colour of speckle and follow it to darker and brighter levels."""
-    step = np.abs(np.diff(level, axis=0))
-    speckle = np.flatnonzero((step > _SPECKLE_STEPS[0]) & (step < _SPECKLE_STEPS[1]) & (level[:-1] > 16))
-    speckle = speckle[:: speckle.size // 4000 + 1]
+    level = luma(colour)
+    step = np.abs(level[1:] - level[:-1])
+    grainy = (step > _SPECKLE_STEPS[0]) & (step < _SPECKLE_STEPS[1]) & (level[:-1] > 16)
+    speckle = sample_indices(grainy, 4000)
     if speckle.size < _FEWEST_TINT_SAMPLES:
         return GREY
-    level, hues = level.take(speckle), chromas.take(speckle)
+    level, hues = level.take(speckle), chroma(colour.reshape(3, -1).take(speckle, axis=1))
     amplitude = np.abs(hues)
     if np.count_nonzero(amplitude == 0) > 0.9 * np.count_nonzero(amplitude < FAINTEST_COLOUR):
         return GREY
@@ -126,18 +131,17 @@ def _commonest(ratios: np.ndarray) -> complex:
 
 @dataclass(frozen=True, eq=False)
 class Overview:
-    """Every `stride`-th pixel. `chroma` is less the B-mode's tint, and `amplitude` is the colourfulness."""
+    """Every `stride`-th pixel. `amplitude` is the colourfulness."""
 
     stride: int
-    luma: np.ndarray
-    chroma: np.ndarray
+    colour: np.ndarray
     amplitude: np.ndarray
     tint: Tint
 
-    def to_screen(self, rows: slice, columns: slice) -> Rect:
+    def to_screen(self, cells: Rect) -> Rect:
         """From the first to the last of the pixels that were sampled."""
-        x, y = columns.start * self.stride, rows.start * self.stride
-        return Rect(x, y, (columns.stop - 1) * self.stride + 1 - x, (rows.stop - 1) * self.stride + 1 - y)
+        width, height = ((count - 1) * self.stride + 1 for count in (cells.width, cells.height))
+        return Rect(cells.x * self.stride, cells.y * self.stride, width, height)
 
     def cells(self, rect: Rect) -> tuple[slice, slice]:
         top, bottom, left, right = (
@@ -149,9 +153,5 @@ class Overview:
 def make_overview(rgb: np.ndarray) -> Overview:
     stride = max(round(max(rgb.shape[:2]) / _LONGEST_SIDE), 1)
     colour = planes(rgb[::stride, ::stride])
-    level, shown = luma(colour), chroma(colour)
-    tint = find_tint(level[:, ::3].copy(), shown[:, ::3])
-    if tint.is_grey:
-        return Overview(stride, level, shown, np.abs(shown), tint)
-    chromas = shown - tint.at(level)
-    return Overview(stride, level, chromas, np.minimum(np.abs(chromas), np.abs(shown)), tint)
+    tint = find_tint(colour[:, :, ::3].copy())
+    return Overview(stride, colour, tint.colourfulness(colour), tint)

@@ -1,10 +1,9 @@
-"""Square filters by shifted slices, which on small windows are many times quicker than scipy.ndimage."""
+"""Square filters by shifted slices, and pieces by runs. Both are much quicker than scipy.ndimage."""
 
 from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-from scipy import ndimage
 
 _CACHED_PIXELS = 20_000
 # By the kind of array: masks, levels, sums and differences of levels, and any numbers.
@@ -54,6 +53,13 @@ def without_thin(values: np.ndarray, reach: int) -> np.ndarray:
     return grow(shrink(values, reach), reach)
 
 
+def framed(values: np.ndarray, fill: int = 0) -> np.ndarray:
+    """With one more pixel all round, at a fraction of the cost of `numpy.pad`."""
+    result = np.full((values.shape[0] + 2, values.shape[1] + 2), fill, values.dtype)
+    result[1:-1, 1:-1] = values
+    return result
+
+
 def solid(mask: np.ndarray, reach: int) -> np.ndarray:
     """The mask without lines and print, but with areas that are only peppered with holes."""
     dense = local_sum(mask.astype(np.uint8), reach + 1) > 0.55 * (2 * reach + 3) ** 2
@@ -82,16 +88,39 @@ def median_3x3(picture: np.ndarray) -> np.ndarray:
     return ordered(*(ordered(r[:, :-2], r[:, 1:-1], r[:, 2:])[2 - i] for i, r in enumerate(ranks)))[1]
 
 
-def bounds_of_pieces(mask: np.ndarray, diagonal: bool = True) -> list[tuple[int, int, int, int]]:
-    """The left, top, right and bottom of each connected piece. Empty stretches are cut short first."""
-    used = (mask.max(axis, initial=False) for axis in (1, 0))
-    rows, columns = (np.flatnonzero(sweep(lines, 1, 0, np.maximum)) for lines in used)
-    if not rows.size:
-        return []
-    labels, _ = ndimage.label(mask[rows].take(columns, 1), np.ones((3, 3)) if diagonal else None)
-    ys, xs = rows.tolist(), columns.tolist()
-    places = ndimage.find_objects(labels)
-    return [(xs[x.start], ys[y.start], xs[x.stop - 1] + 1, ys[y.stop - 1] + 1) for y, x in places]
+class Pieces:
+    """A mask's connected pieces in reading order: their `areas`, and `bounds` (left, top, right, bottom)."""
+
+    def __init__(self, mask: np.ndarray, diagonal: bool = True) -> None:
+        height, width = self._shape = len(mask), mask.shape[1] + 1  # A blank column ends each row's runs.
+        flat = np.zeros(height * width + 1, bool)
+        flat[1:].reshape(height, width)[:, :-1] = mask
+        self._edges = np.concatenate([[0], (flat[1:] != flat[:-1]).nonzero()[0], [height * width]])
+        starts, stops = self._edges[1:-1].reshape(-1, 2).T.copy()
+        # Of two runs that touch, one is the first in its row to touch the other.
+        rows = np.array([[-width], [width]])
+        others = stops.searchsorted(starts + (rows - diagonal), "right")
+        touch = (others < starts.size) & (starts.take(others, mode="clip") < stops + (rows + diagonal))
+        roots, pairs = np.arange(starts.size), np.array([touch.nonzero()[1], others[touch]])
+        while (pairs[0] != pairs[1]).any():  # Until each run points at the first of its piece.
+            np.minimum.at(roots, np.maximum(*pairs), np.minimum(*pairs))
+            for _ in range(roots.size.bit_length()):
+                roots = roots[roots]
+            pairs = roots[pairs]
+        firsts = (roots == np.arange(roots.size)).nonzero()[0]
+        self._owners, (y, x) = firsts.searchsorted(roots), np.divmod(starts, width)
+        left, top, right, bottom = x[firsts], y[firsts], x[firsts], y[firsts]
+        np.minimum.at(left, self._owners, x)
+        np.maximum.at(right, self._owners, stops % width)
+        np.maximum.at(bottom, self._owners, y)
+        self.bounds = np.array([left, top, right, bottom + 1]).T
+        self.areas = np.bincount(self._owners, stops - starts)
+
+    def painted(self, values: np.ndarray) -> np.ndarray:
+        """Each piece filled with its value, on zeros."""
+        runs = np.zeros(self._edges.size - 1, values.dtype)
+        runs[1::2] = values[self._owners]
+        return runs.repeat(self._edges[1:] - self._edges[:-1]).reshape(self._shape)[:, :-1]
 
 
 def in_bands(function: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
@@ -111,5 +140,5 @@ def quantile(values: np.ndarray, share: float) -> np.ndarray:
 
 def sample_indices(mask: np.ndarray, most: int) -> np.ndarray:
     """Flat indices of at most `most` of the true pixels, evenly spread."""
-    indices = np.flatnonzero(mask)
+    indices = mask.ravel().nonzero()[0]
     return indices[:: indices.size // most + 1]

@@ -5,7 +5,7 @@ import numpy as np
 from liverus.core.region import Rect
 from liverus.swe.decode import Decoded
 from liverus.swe.decode.detect.outline import line_reach
-from liverus.swe.decode.filters import grow, shrink
+from liverus.swe.decode.filters import framed, grow, shrink
 from liverus.swe.printed.words import Word, words_in
 
 LEAST_PRINT_PIXELS = 25  # Burnt into a box, beside its outline and circles.
@@ -17,7 +17,7 @@ LEAST_OWN_INK = 0.35  # The share of a word's ink that lies off the outline and 
 def print_in_box(rgb: np.ndarray, decoded: Decoded) -> tuple[list[Word], list[Rect]]:
     """The words in and at the box, and the places in it of those that may be names. Most boxes hold none."""
     rect = decoded.rect
-    inner = shrink(np.pad(decoded.box, 1), line_reach(rgb.shape) + 2)[1:-1, 1:-1]
+    inner = shrink(framed(decoded.box), line_reach(rgb.shape) + 2)[1:-1, 1:-1]
     rows, columns = np.divmod(np.flatnonzero(decoded.annotations & inner), rect.width)
     marks = _off_circles(columns + rect.x + 1j * (rows + rect.y), decoded, 4)
     if marks.size < LEAST_PRINT_PIXELS:

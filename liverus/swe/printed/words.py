@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from liverus.core.region import Rect
-from liverus.swe.decode.filters import bounds_of_pieces, grow, quantile, sweep, without_thin
+from liverus.swe.decode.filters import Pieces, framed, grow, quantile, sweep, without_thin
 from liverus.swe.printed import ocr
 
 NUMBER = r"(?:0|[1-9]\d{0,3})(?:[.,]\d{1,3})?"
@@ -114,17 +114,17 @@ def _blocks(rgb: np.ndarray, ignored: Iterable[Rect]) -> list[Rect]:
     rises, falls = (
         (mask.view(np.uint64) != 0) for mask in (change > SHARP_EDGE // 2, change < -SHARP_EDGE // 2)
     )
-    strokes = sweep(rises, 1, 1, np.maximum) & sweep(falls, 1, 1, np.maximum)
-    strokes = strokes[:-2] & strokes[1:-1] & strokes[2:]
+    both = sweep(rises, 1, 1, np.maximum) & sweep(falls, 1, 1, np.maximum)
+    strokes = np.zeros((len(both) + 1, both.shape[1]), bool)
+    strokes[1:-2] = both[:-2] & both[1:-1] & both[2:]
     for rect in ignored:
-        top, left = max(rect.y // stride - 1, 0), max(rect.x // CELL, 0)
-        strokes[top : max(rect.bottom // stride, 0), left : max(rect.right // CELL + 1, 0)] = False
-    coarse = sweep(np.pad(strokes, ((1, 2), (0, 0))), 2, 0, np.maximum)[::2]
-    blocks = bounds_of_pieces(sweep(sweep(coarse, step, 1, np.maximum), 1, 0, np.maximum), diagonal=False)
+        top, left = max(rect.y // stride, 0), max(rect.x // CELL, 0)
+        strokes[top : max(rect.bottom // stride + 1, 0), left : max(rect.right // CELL + 1, 0)] = False
+    blocks = Pieces(sweep(sweep(strokes, 4, 0, np.maximum)[::2], step, 1, np.maximum), diagonal=False)
     tall = 2 * stride
     return [
         Rect(x * CELL, y * tall, (right - x + 1) * CELL, (bottom - y) * tall).grown(tall)
-        for x, y, right, bottom in blocks
+        for x, y, right, bottom in blocks.bounds.tolist()
     ]
 
 
@@ -133,22 +133,19 @@ def _words(
 ) -> tuple[Word, ...]:
     reach, tallest = max(4, round(screen[0] / 160)), max(screen[0] // 20, 30)
     # Framed in its background, so that a stroke at the picture's edge is thin too.
-    sample = np.sort(green[::5, ::5], axis=None)
-    levels = np.full(
-        (block.height + 2, block.width + 2), sample[len(sample) // 3] if sample.size else 0, np.uint8
-    )
-    levels[1:-1, 1:-1] = green
+    sample = np.sort(green[::5, ::5], axis=None, kind="stable")
+    levels = framed(green, sample[len(sample) // 3] if sample.size else 0)
     ridges = (levels - without_thin(levels, reach))[1:-1, 1:-1]
     if hidden is not None:
         ridges[hidden] = 0
     # From further along the line, so that a dim frame does not join the word beside it.
     peaks = sweep(sweep(ridges, reach, 0, np.maximum), 5 * reach // 2, 1, np.maximum)
     strokes = (ridges > peaks >> 1) & (peaks >= FAINTEST_PRINT)
-    marks = bounds_of_pieces(strokes)
+    marks = Pieces(strokes).bounds.tolist()
     if any(right - x > 2 * tallest or bottom - y > tallest for x, y, right, bottom in marks):
         rules = grow(_runs(strokes, tallest, 0) | _runs(strokes, 2 * tallest, 1), 1)
         ridges[rules] = 0
-        marks = bounds_of_pieces(strokes & ~rules)
+        marks = Pieces(strokes & ~rules).bounds.tolist()
     words = []
     # A mark that the block cuts is part of something else, unless the picture ends there too.
     left, top = int(block.x > 0), int(block.y > 0)
@@ -174,8 +171,8 @@ def _words(
 
 def _runs(strokes: np.ndarray, length: int, axis: int) -> np.ndarray:
     """The straight lines of a table's frame or of a box, which may touch the print."""
-    framed = np.pad(strokes, 1)
-    return sweep(sweep(framed, length // 2, axis, np.minimum), length // 2, axis, np.maximum)[1:-1, 1:-1]
+    middles = sweep(framed(strokes), length // 2, axis, np.minimum)
+    return sweep(middles, length // 2, axis, np.maximum)[1:-1, 1:-1]
 
 
 def _runs_on(ridges: np.ndarray, x: int, y: int, right: int, bottom: int) -> bool:
@@ -213,9 +210,9 @@ def _whole_word(ridges: np.ndarray, line: Rect) -> Rect:
     ink &= (ridges[max(line.y - 2, 0)] <= faintest / 2) | (
         ridges[min(line.bottom + 1, len(ridges) - 1)] <= faintest / 2
     )
-    used = ink.any(axis=0)
-    used[line.x : line.right] = True
-    edges = np.flatnonzero(np.diff(used, prepend=False, append=False)).reshape(-1, 2).tolist()
+    used = np.zeros(ink.shape[1] + 2, bool)
+    used[1:-1], used[line.x + 1 : line.right + 1] = ink.any(axis=0), True
+    edges = (used[1:] != used[:-1]).nonzero()[0].reshape(-1, 2).tolist()
     own = next(index for index, (start, stop) in enumerate(edges) if start <= line.x < stop)
     left, right = edges[own]
     for side in (edges[:own][::-1], edges[own + 1 :]):

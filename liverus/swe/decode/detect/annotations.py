@@ -1,11 +1,10 @@
 """What is burnt into the box: text, callipers, lines, and the operator's circles."""
 
 import numpy as np
-from scipy import ndimage
 
 from liverus.core.region import Rect
 from liverus.swe.decode.detect.box import Box
-from liverus.swe.decode.filters import grow, quantile, shrink, without_thin
+from liverus.swe.decode.filters import Pieces, grow, quantile, shrink, without_thin
 from liverus.swe.shapes import Circle
 
 _CLEAR_LINE = 60  # Levels. Speckle under an overlay, and fringes between two colours, stay below.
@@ -43,7 +42,7 @@ def _find_marks(
     bare = max(middle + 4.5 * (high - middle), _DARKEST_WHITE)
     # The overlay dims bright speckle, but holes do not.
     dimmed = min(max(middle + 3.5 * (high - middle), _DARKEST_WHITE), 200)
-    bright = whiteness > np.where(without_thin(plain, reach), np.uint8(min(bare, 255)), np.uint8(dimmed))
+    bright = (whiteness > int(min(bare, 255))) | ((whiteness > int(dimmed)) & ~without_thin(plain, reach))
     white = bright & (ridges > _CLEAR_LINE)
     # In a hole the speckle is not dimmed, and can pass for a line; it is grey, though, and darker.
     tinted = colour.max(axis=0) - whiteness > 30
@@ -53,13 +52,9 @@ def _find_marks(
 
 def _without_specks(lines: np.ndarray, shortest: int) -> np.ndarray:
     """A coloured speck is the map's own noise."""
-    used = Rect.around(lines)
-    if not used.area:
-        return lines
-    labels, _ = ndimage.label(lines[used.slices], np.ones((3, 3)))
-    lengths = [max(axis.stop - axis.start for axis in place) for place in ndimage.find_objects(labels)]
-    lines[used.slices] = (np.array([0, *lengths]) >= shortest).take(labels)
-    return lines
+    pieces = Pieces(lines)
+    left, top, right, bottom = pieces.bounds.T
+    return pieces.painted(np.maximum(right - left, bottom - top) >= shortest)
 
 
 # A fixed draw, so that a screen always gives the same circles.
@@ -111,8 +106,8 @@ def _circles_of(lines: np.ndarray, inside: np.ndarray, rect: Rect) -> list[Circl
 
 
 def _at(mask: np.ndarray, points: np.ndarray) -> np.ndarray:
-    rows = (points.imag + 0.5).astype(np.intp).clip(0, mask.shape[0] - 1)
-    return mask.take(rows * mask.shape[1] + (points.real + 0.5).astype(np.intp).clip(0, mask.shape[1] - 1))
+    places = (points.imag + 0.5).astype(np.intp), (points.real + 0.5).astype(np.intp)
+    return mask.take(np.ravel_multi_index(places, mask.shape, "clip"))
 
 
 def _best_circle(
@@ -148,37 +143,39 @@ def _fitted(points: np.ndarray, near: complex) -> tuple[complex, float]:
     if points.size < 8:
         return near, 0.0
     offsets = (points - near).astype(complex)
-    design = np.array([2 * offsets.real, 2 * offsets.imag, np.ones(points.size)])
-    normal = design @ design.T + 1e-6 * np.eye(3)  # Points in a line have no circle.
-    x, y, rest = np.linalg.solve(normal, design @ (offsets * offsets.conj()).real).tolist()
-    return near + complex(x, y), max(rest + x * x + y * y, 0) ** 0.5
+    middle = complex(offsets.sum()) / points.size
+    offsets -= middle
+    squares = offsets * offsets.conj()
+    # About their middle, spread * centre + stretch * conj(centre) = skew. Points in a line have no solution.
+    spread, stretch, skew = map(complex, (squares.sum(), offsets @ offsets, offsets @ squares))
+    centre = (spread * skew - stretch * skew.conjugate()) / max(abs(spread) ** 2 - abs(stretch) ** 2, 1e-6)
+    return near + middle + centre, (abs(centre) ** 2 + spread.real / points.size) ** 0.5
 
 
 def _goes_round(centre: complex, radius: float, lines: np.ndarray, inside: np.ndarray) -> bool:
     """Line pixels lie in most arcs, each long enough to hold a dot, and in few of the arcs beside them."""
-    arcs = int(np.clip(2 * np.pi * radius / 8, 10, 36))
+    arcs = int(min(max(2 * np.pi * radius / 8, 10), 36))
     steps = int(2 * np.pi * radius / arcs) + 1
     turn = np.exp(2j * np.pi * np.arange(arcs * steps) / (arcs * steps)).reshape(arcs, steps)
     seen = _at(inside, centre + radius * turn).all(axis=1)
-    if seen.mean() < 0.5:
+    if 2 * np.count_nonzero(seen) < arcs:
         return False
 
-    on, within, beyond = (
-        _at(lines, centre + (radius + offset + np.array([-0.5, 0.5]))[:, None, None] * turn[seen]).any(axis=0)
-        for offset in (0, -4, 4)
-    )
-    clutter = max(within.mean(), beyond.mean())
+    radii = radius + np.array([[0], [-4], [4]]) + (-0.5, 0.5)
+    hits = _at(lines, centre + radii[..., None, None] * turn[seen]).max(axis=1)
+    on, within, beyond = (np.count_nonzero(ring) / ring.size for ring in hits)
+    clutter = max(within, beyond)
     # Noisy colour is full of specks, through which some small circle can always be drawn.
     small = radius < 2 * _SMALLEST_RADIUS
-    if on.mean() > 0.8:
+    if on > 0.8:
         return bool(clutter < (0.15 if small else 0.35))
     if small:
         return False
-    empty = np.count_nonzero(on, axis=1) == 0
-    dotted = empty.mean() <= (0.15 if arcs >= 16 else 0) and on.mean() > max(0.2, 8 * clutter)
+    empty = ~hits[0].any(axis=1)
+    dotted = empty.mean() <= (0.15 if arcs >= 16 else 0) and on > max(0.2, 8 * clutter)
     # Long dashes leave whole arcs empty, but never three in a row.
     gapped = (empty & np.roll(empty, 1) & np.roll(empty, 2)).any()
-    return bool(dotted or (arcs >= 16 and not gapped and on.mean() > max(0.4, 5 * clutter)))
+    return bool(dotted or (arcs >= 16 and not gapped and on > max(0.4, 5 * clutter)))
 
 
 def find_annotations(

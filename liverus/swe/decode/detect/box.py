@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -23,9 +23,10 @@ from liverus.swe.decode.detect.outline import (
 )
 from liverus.swe.decode.detect.panels import Patch
 from liverus.swe.decode.detect.twin import Shift
-from liverus.swe.decode.filters import grow, sample_indices, solid
+from liverus.swe.decode.filters import framed, grow, sample_indices, solid
 
 Point = tuple[float, float]
+_T = TypeVar("_T")
 _STEEPEST = 0.85  # A side's slope: 40 degrees from the vertical.
 _BENDS = np.array([1, 0, 0.9, 1.1, 0.8, 1.25, 0.65, 1.5, 0.5])  # 1 is at right angles to both sides.
 _NEAR = 6  # Pixels between the colour and the line of a full box.
@@ -36,23 +37,18 @@ _MARGIN = 12  # Pixels of tissue kept around the box.
 _SMALLEST_BOX = 20  # Pixels. A narrower one holds no ROI.
 
 
-def find_outline(rgb: np.ndarray, patch: Rect, tint: Tint, twin: Shift | None, reach: int) -> Outline | None:
-    """`patch` holds the colour, and `reach` is as `line_reach`. None if there is too little colour."""
-    amplitude = tint.colourfulness(planes(rgb, patch))
-    areas = solid(amplitude > np.maximum(FAINTEST_COLOUR, 0.4 * grow(amplitude, 2)), 1)
+def find_outline(rgb: np.ndarray, patch: Rect, areas: np.ndarray, twin: Shift | None, reach: int) -> Outline:
+    """`areas` is the colour in `patch`, and `reach` is as `line_reach`."""
     colour = Rect.around(areas).shifted(patch.x, patch.y)
-    if min(colour.shape) < 8:
-        return None
     dx, dy = (round(twin[0]), round(twin[1])) if twin else (0, 0)
     across, down = _speckle(rgb, patch, reach)
     search = _Search(
         LineEvidence(rgb, False, (dy, dx) if twin else None, reach, across),
         LineEvidence(rgb, True, (dx, dy) if twin else None, reach, down),
-        areas,
+        framed(areas),
         patch,
     )
     near = search.fit(colour.y, colour.bottom, [_NEAR] * 4)
-    overrun = search.overrun(near)
     # Poor fill leaves the drawn line far from the colour. The twin's own line is farther still.
     far = [max(*patch.shape, max(rgb.shape[:2]) // 4)] * 2
     if twin:
@@ -61,7 +57,9 @@ def find_outline(rgb: np.ndarray, patch: Rect, tint: Tint, twin: Shift | None, r
     # Next to colour, harsh speckle can pass for a line.
     touched = _HUGGED if search.level.harsh or search.upright.harsh else _TOUCHED
     reaches = [
-        _NEAR if side.drawn and side.contact > touched and not overrun[index] else far[index // 2]
+        _NEAR
+        if side.drawn and side.contact > touched and not search.overrun(near)[index]
+        else far[index // 2]
         for index, side in enumerate(near.sides)
     ]
     while max(reaches) > _NEAR:
@@ -70,32 +68,28 @@ def find_outline(rgb: np.ndarray, patch: Rect, tint: Tint, twin: Shift | None, r
         top, bottom = min(int(ends[:, 0].max()), colour.y), max(int(ends[:, 1].min()), colour.bottom)
         if wide.left.drawn and wide.right.drawn and bottom - top > 1.15 * colour.height:
             wide = search.fit(top, bottom, reaches)
-        loose = [index for index in search.loose(wide) if reaches[index] > _NEAR]
-        if not loose:
-            near, overrun = wide, search.overrun(wide)
+        loose = next((i for i in range(4) if reaches[i] > _NEAR and search.is_loose(wide, i)), None)
+        if loose is None:
+            near = wide
             break
-        reaches[loose[0]] = _NEAR
+        reaches[loose] = _NEAR
     # A side that the lines beside it run past is not the box's, and the true one was not found.
-    return Outline(
-        *(BoxSide(s.curve, False, 0) if past == 2 else s for s, past in zip(near.sides, overrun, strict=True))
-    )
+    sides = zip(near.sides, search.overrun(near), strict=True)
+    return Outline(*(BoxSide(side.curve, False, 0) if past == 2 else side for side, past in sides))
 
 
 def _speckle(rgb: np.ndarray, patch: Rect, reach: int) -> tuple[float, float]:
     """The SD of differences across and down in the tissue around the patch."""
     area = patch.grown(24).clipped(rgb.shape)
-    green = rgb[area.slices][..., 1]
+    green = rgb[area.slices][..., 1].copy()
     outside = green > 3
     outside[patch.shifted(-area.x, -area.y).slices] = False
-    rows, columns = np.unravel_index(
-        sample_indices(outside[:-reach, :-reach], 600), np.subtract(green.shape, reach)
-    )
-    here = green[rows, columns].astype(float)
-    steps = np.abs([green[rows, columns + reach] - here, green[rows + reach, columns] - here])
-    across, down = (
-        np.sort(steps)[:, rows.size * 68 // 100].clip(_SMOOTHEST) if rows.size else (_SMOOTHEST,) * 2
-    )
-    return float(across), float(down)
+    outside[-reach:] = outside[:, -reach:] = False
+    places = sample_indices(outside, 600)
+    levels = green.take(places + np.array([[0], [reach], [reach * area.width]])).astype(np.int16)
+    steps = np.sort(np.abs(levels[1:] - levels[0]), kind="stable")
+    across, down = steps[:, places.size * 68 // 100].tolist() if places.size else (0, 0)
+    return max(across, _SMOOTHEST), max(down, _SMOOTHEST)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +98,7 @@ class _Search:
     level: LineEvidence
     areas: np.ndarray
     patch: Rect
-    fitted: dict[tuple[Any, ...], BoxSide] = field(default_factory=dict)
+    known: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     def fit(self, top: int, bottom: int, reaches: list[int]) -> Outline:
         """The sides between two rows, then the ends between the sides, each within its reach."""
@@ -113,18 +107,17 @@ class _Search:
         upper = self._once(self._end, left, right, top, -1, reaches[2])
         return Outline(left, right, upper, self._once(self._end, left, right, bottom, 1, reaches[3]))
 
-    def _once(self, fit: Callable[..., BoxSide], *where: Any) -> BoxSide:
+    def _once(self, find: Callable[..., _T], *where: Any) -> _T:
         """A wider search for one side leaves the others as they were."""
-        if where not in self.fitted:
-            self.fitted[where] = fit(*where)
-        return self.fitted[where]
+        if where not in self.known:
+            self.known[where] = find(*where)
+        return cast(_T, self.known[where])
 
     def _side(self, top: int, bottom: int, outward: int, reach: int) -> BoxSide:
         rows = _samples(top, bottom - 1)
         count = min(int(_STEEPEST * (bottom - top) / 2), 90)
         slopes = np.linspace(-_STEEPEST, _STEEPEST, 2 * count + 1)
-        slopes = slopes[np.abs(slopes).argsort(kind="stable")]
-        curves = np.column_stack([slopes, -slopes * rows.mean()])
+        curves = slopes[np.abs(slopes).argsort(kind="stable"), None] * (1, -rows.sum() / rows.size)
         return fit_side(self.upright, rows, self._edge(rows, outward, True), curves, outward, reach)
 
     def _end(self, left: BoxSide, right: BoxSide, row: int, outward: int, reach: int) -> BoxSide:
@@ -132,7 +125,7 @@ class _Search:
         width = max(float(right.at(row)) - start, 8)
         middle, columns = start + width / 2, _samples(start, start + width)
         tilt, bend = -(left.curve[0] + right.curve[0]) / 2, (left.curve[0] - right.curve[0]) / (2 * width)
-        curves = np.outer(_BENDS, [bend, tilt - 2 * bend * middle, (bend * middle - tilt) * middle])
+        curves = _BENDS[:, None] * np.array([bend, tilt - 2 * bend * middle, (bend * middle - tilt) * middle])
         bonus = None
         if reach > _NEAR:
             # Bright layers of tissue look like a top or bottom too, but only the true one ends the sides.
@@ -146,53 +139,42 @@ class _Search:
 
     def _edge(self, along: np.ndarray, outward: int, upright: bool) -> np.ndarray:
         """The outermost coloured pixel in each of these rows or columns."""
-        areas, start, origin = (
-            (self.areas, self.patch.y, self.patch.x)
-            if upright
-            else (self.areas.T, self.patch.x, self.patch.y)
-        )
-        index = along - start
-        lines = areas[index.clip(0, len(areas) - 1)] & ((index >= 0) & (index < len(areas)))[:, None]
+        top, left = self.patch.y - 1, self.patch.x - 1  # Of the areas' blank frame.
+        areas, start, origin = (self.areas, top, left) if upright else (self.areas.T, left, top)
+        lines = areas[np.minimum(np.maximum(along - start, 0), len(areas) - 1)]
         if not lines.any():
             lines[len(lines) // 2] = areas.any(axis=0)
-        places = lines.argmax(axis=1) if outward < 0 else lines.shape[1] - 1 - lines[:, ::-1].argmax(axis=1)
-        return np.where(lines.any(axis=1), places + origin, np.nan)
+        depths = lines[:, ::-outward].argmax(axis=1)
+        return np.where(
+            depths, origin + depths if outward < 0 else origin + areas.shape[1] - 1 - depths, np.nan
+        )
 
-    def _shown(self, outline: Outline, index: int, along: np.ndarray) -> bool:
-        lines = self.upright if index < 2 else self.level
-        return bool(lines.shown(along, outline.sides[index].at(along)).mean() > DRAWN)
-
-    def _at_corners(self, outline: Outline, outwards: np.ndarray) -> list[int]:
+    def _at_corners(self, outline: Outline, outwards: range) -> list[int]:
         """For each side, how many of its neighbours show a line at these distances outwards from it."""
         corners, counts = np.rint(outline.corners(self.patch)).astype(int), []
-        steps = np.outer([-1, 1], outwards)
+        steps = np.array(outwards) * [[-1], [1]]
         for lines, sides, starts in (
             (self.level, outline.sides[2:], corners[..., 0].T),
             (self.upright, outline.sides[:2], corners[..., 1]),
         ):
             along = starts[..., None] + steps
             across = np.array([side.at(places) for side, places in zip(sides, along, strict=True)])
-            counts += (lines.shown(along, across).mean(axis=2) > DRAWN).sum(axis=0).tolist()
+            counts += (lines.shown(along, across).sum(axis=2) / len(outwards) > DRAWN).sum(axis=0).tolist()
         return counts
 
     def overrun(self, outline: Outline) -> list[int]:
         """For each side, how many of its neighbours run on past it."""
-        return self._at_corners(outline, np.arange(8, 34, 2))
+        return self._once(self._at_corners, outline, range(8, 34, 2))
 
-    def loose(self, outline: Outline) -> list[int]:
-        """The lines, away from the colour, that do not join the others: rulers and layers of tissue."""
+    def is_loose(self, outline: Outline, index: int) -> bool:
+        """Whether a line, away from the colour, does not join the others: a ruler or a layer of tissue."""
+        side, lines = outline.sides[index], self.upright if index < 2 else self.level
+        if not side.drawn or side.contact > _TOUCHED:
+            return False
         corners = outline.corners(self.patch)
-        spans = corners[0, :, 1], corners[1, :, 1], corners[:, 0, 0], corners[:, 1, 0]
-        return [
-            index
-            for index, side in enumerate(outline.sides)
-            if side.drawn
-            and side.contact <= _TOUCHED
-            and not (
-                self._shown(outline, index, _samples(*spans[index]))
-                and self._at_corners(outline, -np.arange(4, 20, 2))[index] == 2
-            )
-        ]
+        along = _samples(*(corners[index, :, 1] if index < 2 else corners[:, index - 2, 0]))
+        shown = lines.shown(along, side.at(along)).mean() > DRAWN
+        return not shown or self._once(self._at_corners, outline, range(-4, -20, -2))[index] < 2
 
 
 def _samples(first: float, last: float) -> np.ndarray:
@@ -267,11 +249,15 @@ def _trace(
 ) -> tuple[Outline | None, int]:
     """The outline and its line's reach, which is wider in an enlarged crop than its size suggests."""
     around, reach = colour.grown(slack).clipped(rgb.shape), line_reach(rgb.shape)
-    outline = find_outline(rgb, around, tint, twin, reach)
-    if outline and _certainty(outline, colour, rgb.shape) < _FOLLOWED:
+    amplitude = tint.colourfulness(planes(rgb, around))
+    areas = solid((amplitude > FAINTEST_COLOUR) & (amplitude > 0.4 * grow(amplitude, 2)), 1)
+    if min(Rect.around(areas).shape) < 8:
+        return None, reach
+    outline = find_outline(rgb, around, areas, twin, reach)
+    if _certainty(outline, colour, rgb.shape) < _FOLLOWED:
         for wider in (2 * reach, 4 * reach):
-            wide = find_outline(rgb, around, tint, twin, wider)
-            if not wide or sum(side.drawn for side in wide.sides) < 2:
+            wide = find_outline(rgb, around, areas, twin, wider)
+            if sum(side.drawn for side in wide.sides) < 2:
                 break
             if _is_closed(wide):
                 return wide, wider

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from math import floor
 
 import numpy as np
-from scipy import ndimage
 
 from liverus.core.region import Rect
 from liverus.swe.cells import to_pixels
 from liverus.swe.decode.colour import luma, planes
 from liverus.swe.decode.detect.bar import Bar
 from liverus.swe.decode.detect.strips import is_upright
-from liverus.swe.decode.filters import bounds_of_pieces, grow, local_mean, sweep, without_thin
+from liverus.swe.decode.filters import Pieces, framed, grow, local_mean, sweep, without_thin
 from liverus.swe.legend import MARGIN, Legend
 
 _FAINTEST_TEXT = 60  # Levels above its background. Speckle beside a bar stays under it.
@@ -39,7 +39,7 @@ class TextMasks:
 def find_text(level: np.ndarray, bars: Rect, screen_size: int) -> TextMasks:
     """`level` holds the lumas around `bars`."""
     ridges = (
-        level - without_thin(np.pad(level, 1), max(screen_size // 400, max(bars.shape) // 70, 2))[1:-1, 1:-1]
+        level - without_thin(framed(level), max(screen_size // 400, max(bars.shape) // 70, 2))[1:-1, 1:-1]
     )
     ridges[bars.grown(1).clipped(ridges.shape).slices] = 0
     reach = screen_size // 30 + 10
@@ -51,30 +51,38 @@ def find_text(level: np.ndarray, bars: Rect, screen_size: int) -> TextMasks:
     if strongest < _FAINTEST_TEXT:
         return TextMasks(np.zeros_like(clear), np.zeros_like(clear), tissue)
     thin = strength >= 0.6 * strongest
-    white, ground = np.percentile(level[near][thin], 75), np.median(level[near])
+    white, ground = _percentile(level[near][thin], 75), _percentile(level[near], 50)
     # On a clean background, labels may be far dimmer than other print nearby.
-    contrast = min(white - ground, max(2.2 * _FAINTEST_TEXT, 9 * np.percentile(strength, 75)))
-    strokes = clear & (level > ground + 0.5 * contrast) & (ridges > 0.35 * contrast)
-    return TextMasks(strokes, ridges > 0.2 * contrast, tissue)
+    contrast = min(white - ground, max(2.2 * _FAINTEST_TEXT, 9 * _percentile(strength, 75)))
+    strokes = clear & (level > floor(ground + 0.5 * contrast)) & (ridges > floor(0.35 * contrast))
+    return TextMasks(strokes, ridges > floor(0.2 * contrast), tissue)
+
+
+def _percentile(levels: np.ndarray, percent: float) -> float:
+    """As `numpy.percentile`, by counting."""
+    rank, between = divmod(percent / 100 * (levels.size - 1), 1)
+    low, high = np.bincount(levels.ravel()).cumsum().searchsorted([rank, rank + 1], "right").tolist()
+    return float(low + (high - low) * between)
 
 
 def _tissue(level: np.ndarray, bars: Rect) -> np.ndarray:
     """Wide lit areas."""
-    lit = level > np.percentile(level[::3, ::3], 5) + _ABOVE_BLACK
+    lit = level > floor(_percentile(level[::3, ::3], 5)) + _ABOVE_BLACK
     lit[bars.grown(2).clipped(lit.shape).slices] = False
     coarse = lit[::_STRIDE, ::_STRIDE]
     core = coarse & (local_mean(coarse.astype(np.float32), _TISSUE_REACH) > 0.75)
     if not core.any():
         return np.zeros_like(lit)
-    labels, count = ndimage.label(lit, np.ones((3, 3)))
-    joined = np.bincount(labels[::_STRIDE, ::_STRIDE][core], minlength=count + 1) > 0
-    return grow(joined.take(labels) & to_pixels(grow(core, 2 * _TISSUE_REACH), _STRIDE, lit.shape), 1)
+    pieces = Pieces(lit)
+    numbers = pieces.painted(np.arange(pieces.areas.size, dtype=np.int32))[::_STRIDE, ::_STRIDE]
+    joined = pieces.painted(np.bincount(numbers[core], minlength=pieces.areas.size) > 0)
+    return grow(joined & to_pixels(grow(core, 2 * _TISSUE_REACH), _STRIDE, lit.shape), 1)
 
 
 def _above_speckle(level: np.ndarray, tissue: np.ndarray, near: Rect) -> np.ndarray:
     above, speckle = np.zeros_like(tissue), level[near.slices][tissue[near.slices]]
     if speckle.size:
-        middle, high, top = np.percentile(speckle, [50, 85, 99])
+        middle, high, top = (_percentile(speckle, percent) for percent in (50, 85, 99))
         above[near.slices] = level[near.slices] > min(middle + 4.5 * (high - middle) + 12, max(top, 200))
     return above
 
@@ -110,13 +118,13 @@ def _legend_in(
         room = Rect(label.x - margin, label.y, label.width + 2 * margin, label.height).clipped(level.shape)
         kept[room.slices] |= ~text.tissue[room.slices] | text.tissue[label.slices].any()
     kept = grow(kept, 1) & grow(text.strokes & kept, 1) & text.faint
-    picture = np.dstack([level * kept] * 3)
-    colours = bar.palette.colours
-    along = np.linspace(0, colours.shape[1] - 1, max(own.shape)).round().astype(int)
-    picture[own.slices] = colours.T[along[::-1], None] if is_upright(own) else colours.T[along]
     kept[own.slices] = True
     used = Rect.around(kept)
-    legend = Legend(np.pad(picture[used.slices], ((MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0))))
+    picture, place = np.dstack([level[used.slices] * kept[used.slices]] * 3), own.shifted(-used.x, -used.y)
+    colours = bar.palette.colours
+    along = np.linspace(0, colours.shape[1] - 1, max(own.shape)).round().astype(int)
+    picture[place.slices] = colours.T[along[::-1], None] if is_upright(own) else colours.T[along]
+    legend = Legend(np.pad(picture, ((MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0))))
     corner = zone.x + used.x - MARGIN, zone.y + used.y - MARGIN
     return legend, tuple(label.shifted(zone.x, zone.y) for label in labels), corner
 
@@ -128,9 +136,9 @@ def _with_grey_bar(level: np.ndarray, bar: Rect) -> Rect:
     start, stop = (bar.x, bar.right) if upright else (bar.y, bar.bottom)
     steps = np.abs(np.diff(lines.astype(np.int16), axis=1))
     smooth = (np.mean(lines > 40, axis=1) > 0.45) & (steps.mean(axis=1) < 1.5 + 400 / lines.shape[1])
-    smooth[smooth] = np.percentile(lines[smooth], 90, axis=1) > 110
+    smooth[smooth] = [_percentile(line, 90) > 110 for line in lines[smooth]]
     smooth[start:stop] = True
-    joined, _ = ndimage.label(sweep(smooth, 3, 0, np.maximum))
+    joined = (~sweep(smooth, 3, 0, np.maximum)).cumsum()
     first, last = np.flatnonzero(smooth & (joined == joined[start]))[[0, -1]].tolist()
     widest = 3 * max(stop - start, 12)
     first, last = (start if start - first > widest else first), (stop - 1 if last - stop > widest else last)
@@ -143,7 +151,7 @@ def _lines_of_text(strokes: np.ndarray) -> list[Rect]:
     """Glyphs on the same rows, joined across gaps up to a wide space."""
     glyphs = [
         Rect(x, y, right - x, bottom - y)
-        for x, y, right, bottom in bounds_of_pieces(strokes)
+        for x, y, right, bottom in Pieces(strokes).bounds.tolist()
         if _SMALLEST_TEXT <= bottom - y < strokes.shape[0] / 4
     ]
     lines: list[Rect] = []

@@ -4,32 +4,27 @@ Here `along` runs with the side and `across` over it: (y, x) for left and right,
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from liverus.core.region import Rect
-from liverus.swe.decode.filters import sweep
 
 SAMPLES = 40  # Places along a side at which it is looked for.
 DRAWN = 0.45  # The share of a side along which a line must show.
 _DOTS = np.array([-2, -1, 0, 2])  # Looking at these neighbours closes the gaps of a dotted line.
-_COLOUR_NOISE = 12  # Levels of colour that JPEG leaves on grey.
+_COLOUR_NOISE = 12.0  # Levels of colour that JPEG leaves on grey.
 _HARSH_SPECKLE = 28  # Levels of SD, from which single grains outshine their neighbours as a line does.
 _SNUG = 0.75  # The share of the colour's edge that lies on one curve.
 _OVERLAP = 3  # Pixels by which colour may spill over a line's middle.
-
-
-def _at(curve: np.ndarray, along: np.ndarray | float) -> np.ndarray:
-    """A line or a parabola, without the overhead of `numpy.polyval`."""
-    *bend, slope, level = curve.tolist()
-    return np.asarray((sum(bend) * along + slope) * along + level)
 
 
 @dataclass(frozen=True, eq=False)
 class BoxSide:
     """`curve` is the polynomial from along to across. `contact` is the share of it that colour reaches.
 
-    `crispness` is the share of the colour's edge near the side that lies right on it.
+    `crispness` is the share of the colour's edge near an undrawn side that lies right on it.
     """
 
     curve: np.ndarray
@@ -38,7 +33,8 @@ class BoxSide:
     crispness: float = 0.0
 
     def at(self, along: np.ndarray | float) -> np.ndarray:
-        return _at(self.curve, along)
+        *bend, slope, level = self.curve.tolist()
+        return np.asarray((bend[0] * along + slope if bend else slope) * along + level)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,25 +59,29 @@ class LineEvidence:
     def harsh(self) -> bool:
         return self.speckle > _HARSH_SPECKLE
 
+    @cached_property
+    def _offsets(self) -> tuple[np.ndarray, np.ndarray]:
+        """In bytes: of each row from -1 on, and of each column."""
+        down, right = self.rgb.strides[1::-1] if self.turned else self.rgb.strides[:2]
+        rows = np.arange(-down, (self.shape[0] + 1) * down, down)
+        rows[0] = rows[-1] = -self.rgb.size  # No line goes on beyond the picture: all is its first pixel.
+        return rows, np.arange(0, self.shape[1] * right, right)
+
     def strength(self, along: np.ndarray, starts: np.ndarray, count: int) -> np.ndarray:
-        """(along, count): by how many levels the pixels from `starts` on outshine both their neighbours."""
+        """(count, along): by how many levels the pixels from `starts` on outshine both their neighbours."""
         near, far = self.reach, self.reach + 2
-        width = count + 2 * far
         down, right = np.array([(0, 0), self.twin] if self.twin else [(0, 0)]).T[:, :, None, None, None]
-        rows, columns = (along + _DOTS[:, None])[..., None] + down, starts[:, None] + (np.arange(width) - far)
-        steps = self.rgb.strides[1::-1] if self.turned else self.rgb.strides[:2]
-        # No line goes on beyond the picture, so rows out there all read its first pixel.
-        rows = np.where((rows >= 0) & (rows < self.shape[0]), rows * steps[0], -self.rgb.size)
-        flat, levels = rows + (columns + right).clip(0, self.shape[1] - 1) * steps[1], self.rgb.ravel()
-        colour = np.array([levels[channel:].take(flat, mode="clip") for channel in range(3)], np.int16)
+        rows, columns = down + _DOTS[:, None, None] + along, right + np.arange(-far, count + far)[:, None]
+        to_row, to_column = self._offsets
+        flat = to_row.take(rows + 1, mode="clip") + to_column.take(columns + starts, mode="clip")
+        colour = np.array([self.rgb.ravel()[channel:].take(flat, mode="clip") for channel in range(3)])
         # JPEG leaves a coloured line wider and little brighter than tissue, but speckle has no colour.
         vivid = colour.max(axis=0) - colour.min(axis=0)
 
-        def ridge(plane: np.ndarray, by: int) -> np.ndarray:
-            # Laid out flat, each neighbour is one contiguous slice. What wraps round lies in the margins.
-            line, excess = plane.ravel(), np.zeros_like(plane)
-            excess.ravel()[by:-by] = line[by:-by] - np.maximum(line[: -2 * by], line[2 * by :])
-            return excess.reshape(-1, along.size, width).max(axis=0)[:, far:-far]
+        def ridge(values: np.ndarray, by: int) -> np.ndarray:
+            views = values.reshape(-1, count + 2 * far, along.size)
+            higher = np.maximum(views[:, far - by : far - by + count], views[:, far + by : far + by + count])
+            return (np.maximum(views[:, far:-far], higher) - higher).max(axis=0)
 
         bright = ridge(colour, near)
         if self.harsh:
@@ -95,7 +95,7 @@ class LineEvidence:
 
     def shown(self, along: np.ndarray, across: np.ndarray) -> np.ndarray:
         """From 0 to 1 at each place, in an array of any shape: how clearly a line runs through it."""
-        strength = self.strength(along.ravel(), np.rint(across).astype(int).ravel() - 1, 3).max(axis=1)
+        strength = self.strength(along.ravel(), np.rint(across).astype(int).ravel() - 1, 3).max(axis=0)
         return self.clarity(strength).reshape(along.shape) * ((along >= 0) & (along < self.shape[0]))
 
 
@@ -114,57 +114,58 @@ def fit_side(
     `edge` is the outermost coloured pixel at each of `along`, or NaN. `outward` is +1 or -1. `bonus` is added
     to the score of the shifts that lie 0, 1, 2... pixels outward of `origin`.
     """
-    shapes = curves @ np.vander(along, curves.shape[1]).T
-    known = ~np.isnan(edge)
-    heights = np.sort(outward * (edge[known] - shapes[:, known]), axis=1)
-    enclosing = heights[:, -1 - heights.shape[1] // 12]
-    touching = np.abs(heights - enclosing[:, None] + 0.5) <= 1.25
-    snuggest = int((touching.sum(axis=1) - 0.01 * (enclosing - heights.mean(axis=1))).argmax())
-    if touching[snuggest].mean() > _SNUG:  # The line then runs nearly as the colour's edge does.
-        alike = np.flatnonzero(np.ptp(shapes - shapes[snuggest], axis=1) < 8)
+    powers = np.array([along * along, along, along**0][-curves.shape[1] :], float)
+    shapes, known = curves @ powers, np.count_nonzero(~np.isnan(edge))
+    heights = np.sort(outward * (edge - shapes))[:, :known]  # NaN sorts last.
+    enclosing = heights[:, -1 - known // 12]
+    touching = (np.abs(heights - (enclosing - 0.5)[:, None]) <= 1.25).sum(axis=1)
+    snuggest = int((touching - 0.01 * (enclosing - heights.sum(axis=1) / known)).argmax())
+    snug, height = curves[snuggest], float(enclosing[snuggest])
+    innermost = (outward * (height - _OVERLAP) + shapes[snuggest]).tolist()
+    if touching[snuggest] / known > _SNUG:  # The line then runs nearly as the colour's edge does.
+        apart = (shapes - shapes[snuggest]).T.copy()
+        alike = apart.max(axis=0) - apart.min(axis=0) < 8
         curves, shapes, enclosing = curves[alike], shapes[alike], enclosing[alike]
-        snuggest = int(np.searchsorted(alike, snuggest))
 
-    innermost = outward * (enclosing[snuggest] - _OVERLAP) + shapes[snuggest]
-    first = int(min(innermost.min(), (innermost + outward * (reach + _OVERLAP)).min())) - 6
-    last = first + int(np.ptp(innermost)) + reach + _OVERLAP + 14
     base, bins = np.rint(enclosing) - _OVERLAP, reach + _OVERLAP + 1
+    first = int(min(innermost) + min(outward * (bins - 1), 0)) - 6
+    last = first + int(max(innermost) - min(innermost)) + bins + 13
     # Only the pixels that some curve can reach are looked at, which on a slanting side are few.
-    starts = shapes + (outward * base[:, None] - bins * (outward < 0))
+    starts = shapes + (base if outward > 0 else -base - bins)[:, None]
     low = np.maximum(starts.min(axis=0).astype(int) - 5, first)
-    count = min(int((starts.max(axis=0) - low).max()) + bins + 6, last - first)
+    count = min(int((starts - low).max()) + bins + 6, last - first)
     low = np.minimum(low, last - count)
-    strength = lines.strength(along, low, count)
+    strength, across = lines.strength(along, low, count), np.arange(count)[:, None] + low
     clarity = lines.clarity(strength)
-    clarity[:, 1:] = np.maximum(clarity[:, 1:], clarity[:, :-1])
-    rows, columns = np.divmod(np.flatnonzero(clarity > 0), count)
-    across = columns + (low[rows] - 0.5)
-    shifts = np.floor(outward * (across - shapes[:, rows]) - (base[:, None] - 0.5)).astype(int)
-    cells = shifts.clip(-1, bins) + 1 + (bins + 2) * np.arange(len(curves))[:, None]
-    votes = np.bincount(cells.ravel(), np.tile(clarity[rows, columns], len(curves)), (bins + 2) * len(curves))
+    clarity[1:] = np.maximum(clarity[1:], clarity[:-1])
+    lit = clarity > 0
+    places, steps = np.divmod(lit.T.ravel().nonzero()[0], count)
+    # Each lit pixel votes for one shift of each curve. The first and last cells catch what is out of reach.
+    shifts = outward * (across[steps, places] - 0.5 - shapes.take(places, axis=1)) - (base - 1.5)[:, None]
+    cells = shifts.clip(0, bins + 1).astype(int) + (bins + 2) * np.arange(len(curves))[:, None]
+    weights = clarity[None, steps, places].repeat(len(curves), axis=0)
+    votes = np.bincount(cells.ravel(), weights.ravel(), (bins + 2) * len(curves))
     support = votes.reshape(len(curves), -1)[:, 1:-1] / along.size
-    score = support - 0.1 * np.arange(bins) / max(bins, 100)
-    if bonus is not None:
-        score += bonus.take((base[:, None] + np.arange(bins) - outward * origin).astype(int), mode="clip")
-    best, shift = divmod(int(np.where(support > DRAWN, score, -np.inf).argmax()), bins)
-
-    drawn = bool(support[best, shift] > DRAWN)
-    if drawn:
+    if support.max() > DRAWN:
+        score = support - 0.1 * np.arange(bins) / max(bins, 100)
+        if bonus is not None:
+            score += bonus.take((base[:, None] + np.arange(bins) - outward * origin).astype(int), mode="clip")
+        best, shift = divmod(int(np.where(support > DRAWN, score, -np.inf).argmax()), bins)
         curve = _shifted(curves[best], outward * (base[best] + shift))
-        near = np.abs(np.arange(count) + (low - _at(curve, along))[:, None]) <= 2
-        weights = np.where(near & (sweep(clarity, 1, 1, np.maximum) > 0), strength.clip(0), 0.0) ** 2
+        lit[1:] |= lit[:-1]
+        lit[:-1] |= lit[1:]
+        weights = (strength * (lit & (np.abs(across - curve @ powers) <= 2))) ** 2
         with np.errstate(invalid="ignore"):
-            curve = _refined(curve, along, low + weights @ np.arange(count) / weights.sum(axis=1))
-    else:
-        curve = _shifted(curves[snuggest], outward * enclosing[snuggest])
-        curve = _shifted(_refined(curve, along, edge), outward * 0.5)
-    inset = outward * (_at(curve, along) - edge)
-    contact = np.mean(inset < (2 + 2 * lines.reach if drawn else 2))
+            curve = _refined(curve, powers, (weights * across).sum(axis=0) / weights.sum(axis=0))
+        touched = np.count_nonzero(outward * (curve @ powers - edge) < 2 + 2 * lines.reach)
+        return BoxSide(curve, True, int(touched) / along.size)
+    curve = _shifted(_refined(_shifted(snug, outward * height), powers, edge), outward * 0.5)
+    inset = outward * (curve @ powers - edge)
     # A true side cuts the colour off, so its edge piles up there. Lost signal ends here and there.
     near = np.sort(inset[inset < 3])
     off = np.abs(inset - (near[near.size // 2] if near.size else 0)) / (lines.reach / 2)
     on, beside = np.count_nonzero(off < 1.1), np.count_nonzero((off > 1.5) & (off < 6))
-    return BoxSide(curve, drawn, float(contact), crispness=int(on) / max(int(on + beside), 1))
+    return BoxSide(curve, False, float(np.mean(inset < 2)), crispness=int(on) / max(int(on + beside), 1))
 
 
 def _shifted(curve: np.ndarray, shift: float) -> np.ndarray:
@@ -173,19 +174,19 @@ def _shifted(curve: np.ndarray, shift: float) -> np.ndarray:
     return moved
 
 
-def _refined(curve: np.ndarray, along: np.ndarray, across: np.ndarray) -> np.ndarray:
-    """Least squares on the points near the curve; only its place, unless they span most of it."""
-    fitted = b""
+def _refined(curve: np.ndarray, powers: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """Least squares on the points near `curve @ powers`; only its place, unless they span most of it."""
+    along, fitted = powers[-2], b""
     for tolerance in (1.8, 1.0):
-        misses = across - _at(curve, along)
+        misses = across - curve @ powers
         near = np.abs(misses) <= tolerance
         if near.tobytes() == fitted:
             break
         on, fitted = along[near], near.tobytes()
         if on.size > max(0.4 * along.size, 5) and on[-1] - on[0] > 0.7 * (along[-1] - along[0]):
-            design = np.vander(on.astype(float), curve.size)
-            curve = curve + np.linalg.solve(design.T @ design, design.T @ misses[near])
-        elif near.any():
+            design = powers.compress(near, axis=1)
+            curve = curve + lapack.dgesv(design @ design.T, design @ misses[near])[2]
+        elif on.size:
             curve = _shifted(curve, misses[near].mean())
     return curve
 

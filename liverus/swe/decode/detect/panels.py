@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from liverus.core.errors import Rejected, Skipped
 from liverus.core.region import Rect
 from liverus.swe.decode import reasons
-from liverus.swe.decode.colour import FAINTEST_COLOUR, Overview, chroma
+from liverus.swe.decode.colour import FAINTEST_COLOUR, Overview, chroma, luma
 from liverus.swe.decode.detect.strips import BarStrip
 from liverus.swe.decode.detect.twin import Shift
-from liverus.swe.decode.filters import solid
+from liverus.swe.decode.filters import Pieces, solid
 
 _SMALLEST_AREA = 100  # Pixels. Less is a letter or a marker.
 _MOST_PIECES = 40  # Bounds the work on a picture of noise.
@@ -49,23 +48,21 @@ def find_patches(overview: Overview, bars: list[Rect]) -> list[Patch]:
     for bar in bars:
         coloured[overview.cells(bar.grown(2 * overview.stride + 2))] = False
     used = Rect.around(coloured).grown(4).clipped(coloured.shape)
-    areas = solid(coloured[used.slices], 1 if overview.stride > 1 else 2)
-    labels, count = ndimage.label(areas)
-    sizes = np.bincount(labels[areas], minlength=count + 1)
-    places = ndimage.find_objects(labels)
+    solids = Pieces(solid(coloured[used.slices], 1 if overview.stride > 1 else 2), diagonal=False)
     pieces = []
-    for label in np.argsort(-sizes, kind="stable")[:_MOST_PIECES]:
-        if sizes[label] * overview.stride**2 < _SMALLEST_AREA:
+    for index in np.argsort(-solids.areas, kind="stable")[:_MOST_PIECES]:
+        area, (x, y, right, bottom) = solids.areas[index], solids.bounds[index].tolist()
+        if area * overview.stride**2 < _SMALLEST_AREA:
             break
-        rows, columns = places[label - 1]
-        cells = labels[rows, columns] == label
-        place = Rect(used.x + columns.start, used.y + rows.start, *cells.shape[::-1]).slices
-        banner = cells.shape[1] > 0.7 * coloured.shape[1] and cells.sum() < cells.shape[1] ** 2 / 12
-        if not banner and _lies_on_tissue(overview, place, cells):
-            around = overview.chroma[place[0], max(place[1].start - 3, 0) : place[1].stop + 3]
-            steps = np.abs(np.diff(around, axis=1)) > 0.35 * np.abs(overview.chroma[place][cells]).mean()
-            striped = steps.sum() > _STRIPED * cells.sum()
-            pieces.append(Patch(overview.to_screen(*place), overview.chroma[place][cells], bool(striped)))
+        cells = solids.painted(np.arange(solids.areas.size) == index)[y:bottom, x:right]
+        place = Rect(used.x + x, used.y + y, right - x, bottom - y)
+        left = max(place.x - 3, 0)
+        around = overview.tint.chroma_over(overview.colour[:, place.y : place.bottom, left : place.right + 3])
+        chromas = around[:, place.x - left : place.right - left][cells]
+        banner = place.width > 0.7 * coloured.shape[1] and area < place.width**2 / 12
+        if not banner and _lies_on_tissue(overview, place, cells, chromas):
+            steps = np.count_nonzero(np.abs(around[:, 1:] - around[:, :-1]) > 0.35 * np.abs(chromas).mean())
+            pieces.append(Patch(overview.to_screen(place), chromas, bool(steps > _STRIPED * area)))
     gap = round(_JOINING_GAP * max(coloured.shape) * overview.stride)
     patches = []
     while pieces:
@@ -79,9 +76,9 @@ def find_patches(overview: Overview, bars: list[Rect]) -> list[Patch]:
     return sorted(patches, key=lambda patch: -patch.chromas.size)
 
 
-def _lies_on_tissue(overview: Overview, place: tuple[slice, slice], cells: np.ndarray) -> bool:
+def _lies_on_tissue(overview: Overview, place: Rect, cells: np.ndarray, chromas: np.ndarray) -> bool:
     """Banners, buttons and logos have speckle on one side at most."""
-    rows, columns = place
+    rows, columns = place.slices
     sides = [
         (slice(max(rows.start - 7, 0), max(rows.start - 1, 0)), columns),
         (slice(rows.stop + 1, rows.stop + 7), columns),
@@ -90,18 +87,17 @@ def _lies_on_tissue(overview: Overview, place: tuple[slice, slice], cells: np.nd
     ]
     speckled = 0
     for side in sides:
-        level, grey = overview.luma[side], overview.amplitude[side] < FAINTEST_COLOUR
+        level, grey = luma(overview.colour[:, *side]), overview.amplitude[side] < FAINTEST_COLOUR
         if min(level.shape) > 1:
             step = np.abs(level[1:, 1:] - level[:-1, :-1])
-            speckled += np.mean((step > 0.5) & (step < 70) & (grey & (level > 4))[1:, 1:]) > _SPECKLED
-    if speckled >= 2:
-        return True
+            tissue = (step > 0.5) & (step < 70) & (grey & (level > 4))[1:, 1:]
+            speckled += np.count_nonzero(tissue) / tissue.size > _SPECKLED
+        if speckled == 2:
+            return True
     # A box may also lie on black, or fill a cropped picture. Unlike a banner it is then compact and varied.
-    chromas = overview.chroma[place][cells]
-    large = (
-        min(cells.shape) > max(0.1 * min(overview.luma.shape), max(cells.shape) / 4) and cells.mean() > 0.4
-    )
-    speckle = cells.sum() > 0.5 * overview.luma.size and overview.luma[place][cells].std() > 3
+    screen = overview.amplitude
+    large = min(cells.shape) > max(0.1 * min(screen.shape), max(cells.shape) / 4) and cells.mean() > 0.4
+    speckle = chromas.size > 0.5 * screen.size and luma(overview.colour[:, rows, columns])[cells].std() > 3
     return bool(large and (speckle or np.abs(chromas - chromas.mean()).mean() > 3))
 
 
@@ -109,7 +105,7 @@ def _share_on(patch: Patch, bar_chromas: np.ndarray) -> float:
     """The share of the patch whose hues occur on a bar."""
     hues = np.angle(bar_chromas[np.abs(bar_chromas) > 25])
     sample = np.angle(patch.chromas[:: patch.chromas.size // 300 + 1])
-    return float(np.mean((np.cos(sample[:, None] - hues) > np.cos(_SAME_HUE)).any(axis=1)))
+    return float(np.mean(np.cos(sample - hues[:, None]).max(axis=0, initial=0) > np.cos(_SAME_HUE)))
 
 
 def could_be_flow(patch: Patch, opaque: bool) -> bool:

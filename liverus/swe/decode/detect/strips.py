@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
-from scipy import ndimage
 
 from liverus.core.region import Rect
 from liverus.swe.decode.colour import FAINTEST_COLOUR, Overview, chroma, planes
-from liverus.swe.decode.filters import sweep
+from liverus.swe.decode.filters import Pieces, sweep
 
 SHORTEST_BAR = 24  # Pixels.
 _VIVID = 45.0  # Levels of chroma. Bars are drawn opaque, so most of their length exceeds this.
@@ -19,6 +19,7 @@ _MOST_TURNING = 1.35  # All changes of hue over their span: a rainbow never turn
 _LARGEST_JUMP = 0.3  # Of the span of hues. Doppler bars jump from blue to red.
 _LEAST_CHANGE = 60  # Levels from end to end. Banners and buttons have less.
 _MOST_CHANGE_ACROSS = 9  # Mean levels, which JPEG's ringing stays under.
+_WIDEST_TICK = 2  # Pixels. A wider gap in the colour ends a strip.
 _FEWEST_COLOURS = 16  # A smooth bar has more, however short.
 _WIDE_BAND = 0.04  # Of the bar: the flat bands of a picture reduced to 256 colours.
 _CLEAR_STEP = 25  # Levels between two such bands.
@@ -115,21 +116,14 @@ def find_strips(rgb: np.ndarray, overview: Overview) -> list[BarStrip]:
     for axis in (0, 1):
         # Bridge tick marks, then drop the labels that touch the bar.
         long = sweep(sweep(vivid, 1, axis, np.maximum), reach + 1, axis, np.minimum)
-        long = sweep(long, reach, axis, np.maximum)
-        used = Rect.around(long)
-        if not used.area:
-            continue
-        labels, _ = ndimage.label(long[used.slices])
-        for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1):
-            cells = labels[rows, columns] == label
+        pieces = Pieces(sweep(long, reach, axis, np.maximum), diagonal=False)
+        for (x, y, right, bottom), area in zip(pieces.bounds.tolist(), pieces.areas.tolist(), strict=True):
+            cells = Rect(x, y, right - x, bottom - y)
             length, width = cells.shape[axis], cells.shape[1 - axis]
             # JPEG spills a bar's colour into some of the cells on each side.
-            if length < 2 * width or cells.sum() < 0.6 * length * max(width - 2, 1):
+            if length < 2 * width or area < 0.6 * length * max(width - 2, 1):
                 continue
-            rect = overview.to_screen(rows, columns).shifted(
-                used.x * overview.stride, used.y * overview.stride
-            )
-            found = _strips_in(rgb, rect, axis == 0, overview.stride)
+            found = _strips_in(rgb, overview.to_screen(cells), axis == 0, overview.stride)
             strips += [
                 strip
                 for strip in found
@@ -174,9 +168,11 @@ def _strips_of(pixels: bytes, wide: Rect, upright: bool) -> list[BarStrip]:
     colour = colour[:, :, first : last + 1]
     width, line = colour.shape[2], middle_line(colour)
     # Gaps part a bar from coloured labels at its ends, and the two halves of a Doppler bar.
-    runs, _ = ndimage.label(ndimage.binary_closing(np.pad(np.abs(chroma(line)) > _DIM, 1), np.ones(3)))
+    lit, apart = np.flatnonzero(np.abs(chroma(line)) > _DIM).tolist(), _WIDEST_TICK + 2
+    starts = [place for before, place in pairwise([-apart, *lit]) if place - before >= apart]
+    stops = [place + 1 for place, after in pairwise([*lit, line.shape[1] + apart]) if after - place >= apart]
     strips = []
-    for (run,) in ndimage.find_objects(runs[1:-1]):
+    for run in map(slice, starts, stops):
         length = run.stop - run.start
         if width >= 3 and length >= max(2 * width, 12) and _is_ramp(colour[:, run], line[:, run]):
             rect = (
@@ -194,17 +190,18 @@ def _has_straight_edges(amplitude: np.ndarray, first: int, last: int) -> bool:
     vivid = (amplitude > 0.5 * middle)[middle[:, 0] > _VIVID]
     if last - first < 2 or len(vivid) < 0.5 * len(amplitude):
         return False
-    share = vivid.mean(axis=0)
     blur = 1 + (last - first) // 16
+    if vivid[:, first + blur : last + 1 - blur].sum(axis=0).min() / len(vivid) <= 0.85:
+        return False
     # JPEG spills the vivid colours' chroma beside the pale green too.
     spilt = (amplitude > 0.5 * np.maximum(middle, middle.mean())).mean(axis=0)
-    beside = np.concatenate([spilt[: max(first - blur, 0)], spilt[last + 1 + blur :], [0]])
-    return bool(share[first + blur : last + 1 - blur].min() > 0.85 and beside.max() < 0.2)
+    return bool(np.concatenate([spilt[: max(first - blur, 0)], spilt[last + 1 + blur :], [0]]).max() < 0.2)
 
 
 def _is_ramp(colour: np.ndarray, line: np.ndarray) -> bool:
     length, width = colour.shape[1:]
     across = np.abs(colour[:, :, width // 4 : width - width // 4] - line[:, :, None]).mean()
-    roughness = np.abs(np.diff(without_bands(line), 2, axis=1)).mean()
     change = np.ptp(np.sort(line)[:, [length // 12, -1 - length // 12]], axis=1).max()
-    return bool(change >= _LEAST_CHANGE and across <= _MOST_CHANGE_ACROSS and roughness <= 6 + 200 / length)
+    if change < _LEAST_CHANGE or across > _MOST_CHANGE_ACROSS:
+        return False
+    return bool(np.abs(np.diff(without_bands(line), 2, axis=1)).mean() <= 6 + 200 / length)

@@ -25,17 +25,17 @@ def find_twin(rgb: np.ndarray, patch: Rect, tint: Tint, last: Shift | None = Non
     colour = planes(rgb[area.slices][::step, ::step])
     plain = ~grow(tint.colourfulness(colour) > FAINTEST_COLOUR, 2 if step == 1 else 1)
     # Compare differences down the columns: they keep speckle and lose the shading that all tissue shares.
-    rows, columns = np.unravel_index(sample_indices(plain[:-3] & (colour[1, :-3] > 4), 700), plain.shape)
+    rows, columns = np.divmod(sample_indices(plain[:-3] & (colour[1, :-3] > 4), 700), plain.shape[1])
     if rows.size < _FEWEST_SAMPLES:
         return None
     rows, columns = step * rows + area.y, step * columns + area.x
     factor = max(round(max(rgb.shape[:2]) / _LONGEST_SIDE), 1)
-    green = rgb[..., 1]
-    shift = last and _exact_shift(green, rows, columns, (round(last[0]), round(last[1])), 2)
+    rgb = np.ascontiguousarray(rgb)
+    shift = last and _exact_shift(rgb, rows, columns, (round(last[0]), round(last[1])), 2)
     if shift and shift == last:
         return shift
     for rough in _rough_shifts(rgb, area, patch, factor):
-        if shift := _exact_shift(green, rows, columns, rough, factor // 2 + 2):
+        if shift := _exact_shift(rgb, rows, columns, rough, factor // 2 + 2):
             return shift
     return None
 
@@ -84,21 +84,21 @@ def _rough_shifts(rgb: np.ndarray, area: Rect, patch: Rect, factor: int) -> list
 
 
 def _exact_shift(
-    green: np.ndarray, rows: np.ndarray, columns: np.ndarray, rough: tuple[int, int], reach: int
+    rgb: np.ndarray, rows: np.ndarray, columns: np.ndarray, rough: tuple[int, int], reach: int
 ) -> Shift | None:
-    y, x = rows + rough[1], columns + rough[0]
-    seen = (y >= reach) & (y < green.shape[0] - reach - 3) & (x >= reach) & (x < green.shape[1] - reach)
-    if seen.mean() < 0.5:
+    (height, width), y, x = rgb.shape[:2], rows + rough[1], columns + rough[0]
+    seen = (y >= reach) & (y < height - reach - 3) & (x >= reach) & (x < width - reach)
+    if 2 * np.count_nonzero(seen) < seen.size:
         return None
-    own = (green[rows + 3, columns].astype(np.float32) - green[rows, columns])[seen].clip(
-        -_STRONGEST_STEP, _STRONGEST_STEP
-    )
-    windows = np.lib.stride_tricks.sliding_window_view(green, (2 * reach + 4, 2 * reach + 1))
-    near = windows[y[seen] - reach, x[seen] - reach].astype(np.float32)
-    other = (near[:, 3:] - near[:, :-3]).clip(-_STRONGEST_STEP, _STRONGEST_STEP)
-    match = np.einsum("n,nij->ij", own, other) / np.sqrt(
-        np.einsum("nij,nij->ij", other, other) * (own @ own) + 1
-    )
+
+    def steps(places: np.ndarray, reach: int) -> np.ndarray:
+        """(row, column, place): in green, over three rows, around each of these pixels."""
+        window = np.arange(-reach, reach + 4)[:, None] * width + np.arange(-reach, reach + 1)
+        levels = rgb.take(3 * window[..., None] + (3 * places[seen] + 1)).astype(np.float32)
+        return (levels[3:] - levels[:-3]).clip(-_STRONGEST_STEP, _STRONGEST_STEP)
+
+    own, other = steps(rows * width + columns, 0).ravel(), steps(y * width + x, reach)
+    match = other @ own / np.sqrt(np.vecdot(other, other) * (own @ own) + 1)
     row, column = divmod(int(match.argmax()), match.shape[1])
     if match[row, column] < _SAME_SPECKLE:
         return None
