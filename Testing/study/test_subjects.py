@@ -12,7 +12,7 @@ from liverus.study.inputs.subjects import SubjectFrom, place
 
 def file(folder, patient_id="", study="", name="", birth="", date="", sex="", **more):
     tags = more | {"PatientID": patient_id, "StudyInstanceUID": study, "PatientName": name}
-    found = identity_of(tags | {"PatientBirthDate": birth, "StudyDate": date, "PatientSex": sex})
+    found = identity_of((tags | {"PatientBirthDate": birth, "StudyDate": date, "PatientSex": sex}).get)
     relative = f"{folder}/image".lstrip("/")
     return Source(Path("/input") / relative, relative, folder), found
 

@@ -12,6 +12,8 @@ import numpy as np
 import pydicom
 from PIL import Image, ImageFile
 from pydicom import uid
+from pydicom.datadict import keyword_dict
+from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.encaps import generate_frames
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import apply_color_lut, convert_color_space, get_decoder, iter_pixels, pixel_array
@@ -57,14 +59,29 @@ def _last_header(path: Path, stamp: tuple[int, ...]) -> tuple[pydicom.Dataset, i
     return read_header(path)
 
 
+def value_of(dataset: pydicom.Dataset, keyword: str) -> Any:
+    """As `dataset.get`, for text and numbers. Most have the same bytes in every file of a study."""
+    element = dataset.get_item(keyword_dict[keyword])
+    if not isinstance(element, RawDataElement):
+        return None if element is None else element.value
+    encodings = dataset.original_character_set
+    encodings = [encodings] if isinstance(encodings, str) else encodings
+    return _converted(element._replace(value_tell=0), *encodings)
+
+
+@lru_cache
+def _converted(element: RawDataElement, *encodings: str) -> Any:
+    return convert_raw_data_element(element, encoding=list(encodings)).value
+
+
 def frame_count(header: pydicom.Dataset) -> int:
-    return int(header.get("NumberOfFrames") or 1)
+    return int(value_of(header, "NumberOfFrames") or 1)
 
 
 def is_lossy(header: pydicom.Dataset) -> bool:
     return (
-        header.get("LossyImageCompression") == "01"
-        or header.file_meta.get("TransferSyntaxUID") in LOSSY_SYNTAXES
+        value_of(header, "LossyImageCompression") == "01"
+        or value_of(header.file_meta, "TransferSyntaxUID") in LOSSY_SYNTAXES
         or header.PhotometricInterpretation == "YBR_FULL_422"
     )
 
@@ -83,7 +100,7 @@ def rgb_frames(path: Path, header: pydicom.Dataset, start: int) -> Iterator[np.n
 
 
 def _decoded(file: BinaryIO, header: pydicom.Dataset) -> Iterator[np.ndarray]:
-    syntax = header.file_meta.get("TransferSyntaxUID")
+    syntax = value_of(header.file_meta, "TransferSyntaxUID")
     if str(header.PhotometricInterpretation).startswith("YBR_PARTIAL") or syntax in uid.MPEGTransferSyntaxes:
         raise LiverusError("Video-coded DICOM cannot be read: export it as JPEG or uncompressed.")
     photometric = str(header.PhotometricInterpretation)
@@ -185,7 +202,7 @@ def _check_inflated_size(file: BinaryIO) -> None:
     """pydicom inflates a deflated file whole, before any header can be looked at."""
     read_preamble(file, force=True)
     meta = read_dataset(file, False, True, stop_when=lambda tag, vr, length: tag.group != 2)
-    if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
+    if value_of(meta, "TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
         inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
         while not inflater.eof and (chunk := file.read(2**14)):
             size += len(inflater.decompress(chunk))
@@ -198,8 +215,8 @@ def _check_inflated_size(file: BinaryIO) -> None:
 
 
 def check_is_screen(header: pydicom.Dataset) -> None:
-    sop_class = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID") or ""
-    modality = str(header.get("Modality") or "").upper()
+    sop_class = value_of(header, "SOPClassUID") or value_of(header.file_meta, "MediaStorageSOPClassUID") or ""
+    modality = str(value_of(header, "Modality") or "").upper()
     if sop_class == uid.MediaStorageDirectoryStorage:
         raise Skipped("This is a DICOMDIR index, not an image.")
     if modality not in CAPTURE_MODALITIES:
@@ -215,8 +232,8 @@ def regions(header: pydicom.Dataset) -> list[tuple[Rect, Spacing | None]]:
     """The 2D regions (PS3.3 C.8.5.5), largest first, so that their order in the file does not matter."""
     found = []
     for item in header.get("SequenceOfUltrasoundRegions") or ():
-        corners = [item.get(f"RegionLocation{name}") for name in ("MinX0", "MinY0", "MaxX1", "MaxY1")]
-        if item.get("RegionSpatialFormat") != SPATIAL_2D or None in corners:
+        corners = [value_of(item, f"RegionLocation{name}") for name in ("MinX0", "MinY0", "MaxX1", "MaxY1")]
+        if value_of(item, "RegionSpatialFormat") != SPATIAL_2D or None in corners:
             continue
         # The tags are unsigned, and a region that starts above or left of the image wraps around.
         x0, y0, x1, y1 = (int(value) - 2**32 * (value >= 2**31) for value in corners)
@@ -227,9 +244,9 @@ def regions(header: pydicom.Dataset) -> list[tuple[Rect, Spacing | None]]:
 
 
 def _spacing_mm(region: pydicom.Dataset) -> Spacing | None:
-    if any(region.get(f"PhysicalUnits{axis}Direction") != CENTIMETRES for axis in "XY"):
+    if any(value_of(region, f"PhysicalUnits{axis}Direction") != CENTIMETRES for axis in "XY"):
         return None
-    width, height = (10 * abs(float(region.get(f"PhysicalDelta{axis}") or 0)) for axis in "XY")
+    width, height = (10 * abs(float(value_of(region, f"PhysicalDelta{axis}") or 0)) for axis in "XY")
     return _plausible(width, height)
 
 
@@ -255,5 +272,5 @@ def acquisition(header: pydicom.Dataset) -> Acquisition:
 
 
 def _text(header: pydicom.Dataset, keyword: str) -> str:
-    value = header.get(keyword) or ""
+    value = value_of(header, keyword) or ""
     return str(value if isinstance(value, str) else value[0]).strip()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, ImageSequence
+from PIL import ExifTags, Image, ImageFile, ImageOps, ImageSequence
 
 from liverus.core.errors import LiverusError, Skipped
 from liverus.io.kinds import read_head
@@ -17,6 +17,9 @@ from liverus.io.limits import MAX_FRAMES, MAX_PIXELS, check_size
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF")
 JPEG = ("JPEG", "MPO")
 NO_COLOUR = "The picture has no colour, so it is not an elastogram."
+
+# Pillow hands pixels to numpy in blocks of this size, and copies them once more to join several.
+ImageFile.MAXBLOCK = max(ImageFile.MAXBLOCK, 2**23)
 
 
 def open_picture(path: Path) -> Image.Image:
@@ -64,13 +67,14 @@ def _to_rgb(image: Image.Image) -> np.ndarray:
         return eight_bits(np.asarray(image), 16)
     if image.has_transparency_data:
         image = image if image.mode == "RGBA" else image.convert("RGBA")
-        least, most = image.getchannel("A").getextrema()
         # Screen grabbers fill an unused alpha channel with any one value, 0 included.
-        if least != most:
+        if np.ptp(np.frombuffer(image.tobytes("raw", "A"), np.uint8)):
             image, over = Image.new("RGB", image.size), image
             image.paste(over, mask=over)
-    image = image if image.mode == "RGB" else image.convert("RGB")
-    return np.asarray(in_srgb(image, profile) if profile else image)
+    if image.mode != "RGB" and (profile or image.mode != "RGBA"):
+        image = image.convert("RGB")
+    image = in_srgb(image, profile) if profile else image
+    return np.frombuffer(image.tobytes("raw", "RGB"), np.uint8).reshape(image.height, image.width, 3)
 
 
 def eight_bits(grey: np.ndarray, bits: int) -> np.ndarray:

@@ -44,11 +44,11 @@ def read_identity(path: Path) -> tuple[Identity, int]:
     """The identity in a DICOM header and the header's length; nobody's and 0 for any other file."""
     try:
         if is_dicom(path):
-            from liverus.io.dicom import shared_header  # pydicom is slow to import
+            from liverus.io.dicom import shared_header, value_of  # pydicom is slow to import
 
             header, header_bytes = shared_header(path)
             with parsing("DICOM file"):
-                return identity_of(header), header_bytes
+                return identity_of(lambda keyword: value_of(header, keyword)), header_bytes
     except LiverusError:
         pass  # The reader has already reported the damage.
     return Identity(), 0

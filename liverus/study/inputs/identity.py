@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 
 # What anonymisers write for everybody. With a serial number ("ANON012") it is a real identifier.
 PLACEHOLDER = re.compile(
@@ -62,9 +61,11 @@ def is_placeholder(text: str) -> bool:
     return PLACEHOLDER.fullmatch(letters_and_digits(text)[:64]) is not None
 
 
-def identity_of(header: Any) -> Identity:
+def identity_of(tag: Callable[[str], object]) -> Identity:
+    """`tag` gives the value for a DICOM keyword."""
+
     def text(keyword: str) -> str:
-        return str(header.get(keyword) or "").strip()
+        return str(tag(keyword) or "").strip()
 
     patient_id, birth = text("PatientID"), text("PatientBirthDate")
     name = letters_and_digits(text("PatientName"))
