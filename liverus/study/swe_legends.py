@@ -63,7 +63,7 @@ def starting_profile(
 
 
 @dataclass(frozen=True)
-class _Seen:
+class Seen:
     """One image's legend, with no `png` if its ticks settle it. `asking`: the image has no scale yet."""
 
     location: str
@@ -74,7 +74,7 @@ class _Seen:
     asking: bool
 
 
-def _legends_seen(batch: Batch) -> list[_Seen]:
+def legends_seen(batch: Batch) -> list[Seen]:
     seen = []
     pngs: dict[bytes, bytes] = {}
     for location in batch.sources:
@@ -84,21 +84,21 @@ def _legends_seen(batch: Batch) -> list[_Seen]:
                 trusted = read["trusted"] and Scale.from_fields(read["trusted"])
                 asking = reason_of(item).code == NEEDS_SCALE
                 seen.append(
-                    _Seen(location, item["id"], pngs.setdefault(png, png), trusted, read["offered"], asking)
+                    Seen(location, item["id"], pngs.setdefault(png, png), trusted, read["offered"], asking)
                 )
     return seen
 
 
-def _by_legend(seen: list[_Seen]) -> list[tuple[Legend, list[_Seen]]]:
+def _by_legend(seen: list[Seen]) -> list[tuple[Legend, list[Seen]]]:
     legend_of = lru_cache(maxsize=16)(Legend.from_png)
     groups = group_legends(legend_of(one.png) if one.png else None for one in seen)
     return [(group.legend, [seen[member] for member in group.members]) for group in groups]
 
 
-def confirmed_legends(batch: Batch) -> tuple[Profile, list[str]]:
+def confirmed_legends(seen: list[Seen]) -> tuple[Profile, list[str]]:
     """Legends that a printed value corroborates on some images, and the files of their other images."""
     confirmed, locations = Profile(), []
-    seen = [one for one in _legends_seen(batch) if one.png]
+    seen = [one for one in seen if one.png]
     for legend, images in _by_legend(seen) if len({bool(one.trusted) for one in seen}) > 1 else ():
         scales = {one.trusted for one in images if one.trusted}
         others = [one.location for one in images if not one.trusted]
@@ -108,9 +108,8 @@ def confirmed_legends(batch: Batch) -> tuple[Profile, list[str]]:
     return confirmed, locations
 
 
-def settle(batch: Batch, profile: Profile, scale: Scale | None) -> Settlement:
+def settle(batch: Batch, seen: list[Seen], profile: Profile, scale: Scale | None) -> Settlement:
     """Record the run's one legend with `scale`, or refuse the images whose legend has no scale."""
-    seen = _legends_seen(batch)
     groups = _by_legend(seen)
     only_one = len(groups) == 1 and all(one.png for one in seen) and not profile.legends
     if scale and only_one:

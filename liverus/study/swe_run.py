@@ -12,7 +12,7 @@ from liverus.study.models import keep_model, load_model, model_of
 from liverus.study.results import Results
 from liverus.study.run.batch import Batch, BatchOptions, open_batch
 from liverus.study.swe_job import SweJob
-from liverus.study.swe_legends import PROFILE_FILE, confirmed_legends, settle, starting_profile
+from liverus.study.swe_legends import PROFILE_FILE, confirmed_legends, legends_seen, settle, starting_profile
 from liverus.swe.profile import Profile
 from liverus.swe.scale import Scale
 from liverus.swe.settings import SweSettings
@@ -40,12 +40,14 @@ def measure_swe(
             settings, starting_profile(batch.folder, profile, settings.scale, legend_scales or {}), model
         )
         batch.measure(job, progress)
-        confirmed, waiting = confirmed_legends(batch)
+        seen = legends_seen(batch)
+        confirmed, waiting = confirmed_legends(seen)
         if waiting:
             for location in waiting:
                 batch.store.confirm_file(location, "", "")
             batch.measure(replace(job, confirmed=confirmed), progress)
-        settled = settle(batch, job.profile, settings.scale)
+            seen = legends_seen(batch)
+        settled = settle(batch, seen, job.profile, settings.scale)
         recorded = settled.profile
         if profile and (settings.colormap or settings.scanner) and settings.scale and not recorded.scale:
             recorded = replace(recorded, scale=settings.scale, colormap=settings.colormap)
