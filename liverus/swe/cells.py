@@ -17,15 +17,11 @@ def pixels_per_mm(pixel_mm: float | None, box: np.ndarray) -> float:
 
 def cell_sums(values: np.ndarray, side: int) -> np.ndarray:
     """Sums over squares of `side` pixels, as float32. The last row and column of cells may be partial."""
-    rows = values[::side].astype(np.float32)
-    for start in range(1, side):
-        part = values[start::side]
-        rows[: len(part)] += part
-    sums = rows[:, ::side].copy()
-    for start in range(1, side):
-        part = rows[:, start::side]
-        sums[:, : part.shape[1]] += part
-    return sums
+    height, width = values.shape
+    rows, columns = math.ceil(height / side), math.ceil(width / side)
+    padded, ones = np.zeros((rows, side, columns * side), np.float32), np.ones(side, np.float32)
+    padded.reshape(rows * side, columns * side)[:height, :width] = values
+    return ((ones @ padded).reshape(-1, side) @ ones).reshape(rows, columns)
 
 
 def to_pixels(cells: np.ndarray, side: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -57,5 +53,5 @@ def grown(mask: np.ndarray, radius: float) -> np.ndarray:
 
 
 def local_mean(sums: np.ndarray, counts: np.ndarray, radius: float) -> np.ndarray:
-    total, count = disc_sums(np.stack([sums, counts]), radius)
+    total, count = disc_sums(np.array([sums, counts]), radius)
     return total / np.maximum(count, 1)

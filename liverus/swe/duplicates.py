@@ -82,14 +82,14 @@ def frame_signature(elastogram: Elastogram) -> str:
     kpa, grey = np.zeros((2, side, side), np.float32)
     valid = np.zeros((side, side), bool)
     valid[target] = elastogram.valid[source]
-    kpa[target] = np.nan_to_num(elastogram.kpa[source])
+    kpa[target] = np.where(valid[target], elastogram.kpa[source], 0)
     grey[target] = elastogram.picture[source] @ np.array([0.299, 0.587, 0.114], np.float32)
     level = np.log1p(cell_sums(kpa, CELL) / CELL**2) / LOG_STEP * (cell_sums(valid, CELL) == CELL**2)
     quarters = cell_sums(grey, CELL // 2).reshape(SIGNATURE_CELLS, 2, SIGNATURE_CELLS, 2)
     down = (quarters[:, 0] - quarters[:, 1]).sum(axis=2) > 1
     across = (quarters[..., 0] - quarters[..., 1]).sum(axis=1) > 1
     cells = 4 * level.round() + 2 * down + across
-    return base64.b64encode(np.array([column, row, *cells.ravel()], "<u2").tobytes()).decode()
+    return base64.b64encode(np.append([column, row], cells).astype("<u2").tobytes()).decode()
 
 
 def same_frame(one: str, other: str) -> bool:

@@ -1,7 +1,7 @@
 """What a user can correct before a screen is decoded, and what decoding gives."""
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,7 @@ class Findings:
 
     def facts(self) -> dict[str, Any]:
         def plain(rect: Rect | None) -> list[int] | None:
-            return [int(value) for value in astuple(rect)] if rect else None
+            return [int(value) for value in vars(rect).values()] if rect else None
 
         facts = {
             "bar": plain(self.bar),
@@ -109,7 +109,7 @@ class Findings:
             "box": plain(self.box.bounds if self.box else self.patch),
             "outline": self.box and self.box.polygon(),
             "twin": self.twin and list(self.twin),
-            "circles": [list(astuple(circle)) for circle in self.circles],
+            "circles": [list(vars(circle).values()) for circle in self.circles],
         }
         return {name: value for name, value in facts.items() if value}
 

@@ -1,7 +1,7 @@
 """What becomes of the blended colours on their way into a file: the export, a viewer, a screenshot."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -53,7 +53,7 @@ class Display:
     black: float = 0.0
     saturation: float = 1.0
 
-    @property
+    @cached_property
     def altered(self) -> bool:
         """Whether anything but the scanner has changed the colours."""
         return self != Display(self.tone)

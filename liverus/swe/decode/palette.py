@@ -96,16 +96,13 @@ class Palette:
 
     def locate(self, chromas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The position of the bar's nearest chroma, and the distance to it in levels."""
-        position, distance = in_bands(self._locate, chromas)
+        position, distance = in_bands(self._locate, chromas.reshape(-1, 1)).reshape(2, *chromas.shape)
         return position, distance
 
     def _locate(self, chromas: np.ndarray) -> np.ndarray:
         entry = self.nearest_entry(chromas)
         off = chromas - self.chromas.take(entry)
-        back, on = (
-            (off * self._inverse_steps.take(entry)).real,
-            (off * self._inverse_steps[1:].take(entry)).real,
-        )
+        back, on = ((off * self._inverse_steps[after:].take(entry)).real.copy() for after in (0, 1))
         onwards = on > -back
         slide = on.clip(0, 3) * onwards + back.clip(-3, 0) * ~onwards
         place = (entry.astype(np.float32) + slide).clip(0, ENTRIES - 1)

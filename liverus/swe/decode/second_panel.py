@@ -81,10 +81,11 @@ def _reliability(
         return SecondView()
     bmode = None
     if blending.measured and blending.opacity.value < NEARLY_OPAQUE:
-        own = np.interp(result.position, POSITIONS, luma(palette.colours))
-        under = blending.opacity.bmode_under(luma(display.undo(panel.colour)), own)
-        bmode = np.where(
-            clean, np.interp(under, range(256), display.apply(np.tile(range(256), (3, 1)))[0]), np.nan
-        )
+        own = np.interp(result.position[clean], POSITIONS, luma(palette.colours))
+        under = blending.opacity.bmode_under(luma(display.undo(panel.colour))[clean], own)
+        if display != Display():
+            under = np.interp(under, range(256), display.apply(np.tile(range(256), (3, 1)))[0])
+        bmode = np.full(clean.shape, np.nan)
+        bmode[clean] = under
     result.position[without_thin(usable & ~coloured, 1)] = 0
     return SecondView(SecondPanel.RELIABILITY, bmode, result.position)

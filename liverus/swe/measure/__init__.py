@@ -245,7 +245,7 @@ def value_columns() -> tuple[str, ...]:
 def _depth_mm(elastogram: Elastogram, used: np.ndarray) -> float | None:
     if elastogram.surface_y is None or not elastogram.pixel_mm or not used.any():
         return None
-    row = elastogram.rect.y + np.average(np.arange(len(used)), weights=np.count_nonzero(used, axis=1))
+    row = elastogram.rect.y + (np.flatnonzero(used) // used.shape[1]).mean()
     return float(row - elastogram.surface_y) * elastogram.pixel_mm * max(elastogram.pixel_aspect, 1)
 
 

@@ -38,7 +38,7 @@ class AutomaticRoi:
 
 def place_roi(tissue: TissueGrid, rect: Rect, radius: float) -> AutomaticRoi:
     """The cheapest circle of `radius` pixels, or a smaller one where that is much better."""
-    layers = np.stack(
+    layers = np.array(
         [
             tissue.valid_pixels,
             tissue.sums,
@@ -67,7 +67,7 @@ def _cheapest(
     valid, sums, squares, holes, near_holes, near_artefacts = disc_sums(layers, cells)
     # Every cell that the circle can touch has its centre within this reach.
     reach = cells + 0.71
-    whole_cells, artefacts = disc_sums(np.stack([tissue.box_pixels == side**2, tissue.artefacts]), reach)
+    whole_cells, artefacts = disc_sums(np.array([tissue.box_pixels == side**2, tissue.artefacts]), reach)
     area = _cells_within(cells)
     outside = 1 - whole_cells / _cells_within(reach)
     hole_share = holes / (area * side**2)
@@ -101,5 +101,5 @@ def _cells_within(radius: float) -> int:
 
 
 def _off_centre(shape: tuple[int, ...]) -> np.ndarray:
-    rows, columns = (np.linspace(-0.5, 0.5, length, dtype=np.float32) for length in shape)
+    rows, columns = ((np.arange(size) / max(size - 1, 1) - 0.5).astype(np.float32) for size in shape)
     return np.sqrt(rows[:, None] ** 2 + columns**2)

@@ -58,7 +58,7 @@ def survey_tissue(elastogram: Elastogram) -> TissueGrid:
     holes = cell_sums(elastogram.box & ~elastogram.annotations & ~valid, side)
     measured = counts > 0
     smooth = np.maximum(local_mean(sums, counts, SMOOTHING_CELLS), LEAST_KPA)
-
+    log_kpa = np.log(smooth)
     near_holes = grown(holes > 0.75 * side**2, MARGIN_CELLS)
 
     saturated = cell_sums(elastogram.saturated & valid, side)
@@ -68,15 +68,15 @@ def survey_tissue(elastogram: Elastogram) -> TissueGrid:
     if 0 < saturated.sum() < HOT_SPOT_SHARE * counts.sum():
         hot = measured & (local_mean(saturated, counts, SMOOTHING_CELLS) > 0.9)
     trusted = measured & ~hot & ~unreliable
-    distance, spread = _distances(np.log(smooth), trusted if trusted.any() else measured & ~hot)
+    distance, spread = _distances(log_kpa, trusted if trusted.any() else measured & ~hot)
     if saturated.sum() >= HOT_SPOT_SHARE * counts.sum():
         # Saturation has flattened the stiff half of the tissue, so only the soft half shows its spread.
-        low, middle = np.percentile(np.log(smooth[measured]), [16, 50])
+        low, middle = np.percentile(log_kpa[measured], [16, 50])
         spread = max(spread, float(middle - low))
     artefacts = measured & (distance > _artefact_distance(spread))
     # Saturation can cut an artefact down to less than an outlier. It still stands out, or borders a hole.
     artefacts |= hot & (near_holes | (distance > HOT_SPOT_SDS * spread))
-    artefacts |= _large_artefact(np.log(smooth), measured)
+    artefacts |= _large_artefact(log_kpa, measured)
     artefacts |= unreliable | (2 * cell_sums(elastogram.vessels, side) > side**2)
     near_artefacts = grown(artefacts, MARGIN_CELLS)
     ordinary = measured & ~near_artefacts
@@ -102,7 +102,7 @@ def _large_artefact(log_kpa: np.ndarray, measured: np.ndarray) -> np.ndarray:
 
     So its core is told by a plain factor, and its flanks by the spread of the tissue's soft half.
     """
-    core = measured & (log_kpa > _median(log_kpa[measured]) + math.log(CORE_FACTOR))
+    core = measured & (log_kpa > median(log_kpa[measured]) + math.log(CORE_FACTOR))
     if np.count_nonzero(core) < LARGE_ARTEFACT_SHARE * np.count_nonzero(measured):
         return np.zeros_like(core)
     low, middle = np.percentile(log_kpa[measured & ~core], [16, 50])
@@ -115,13 +115,13 @@ def find_vessels(bmode: np.ndarray, inside: np.ndarray, pixel_mm: float | None) 
     side = _cell_side(pixel_mm, inside)
     counts = cell_sums(inside, side)
     grey = local_mean(cell_sums(bmode * inside, side), counts, SMOOTHING_CELLS)
-    typical = _median(grey[counts > 0]) if counts.any() else 0
+    typical = median(grey[counts > 0]) if counts.any() else 0
     if typical < DARKEST_TISSUE:
         return np.zeros_like(inside)
     return to_pixels(grey < VESSEL_BRIGHTNESS * typical, side, inside.shape) & inside
 
 
-def _median(values: np.ndarray) -> float:
+def median(values: np.ndarray) -> float:
     return sorted_quantile(np.sort(values), 0.5)
 
 
@@ -134,11 +134,12 @@ def _distances(log_kpa: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, f
 
     A large artefact inflates both, so they are estimated again without what was found so far.
     """
-    kept = log_kpa[measured]
+    kept = np.sort(log_kpa[measured])
     for _ in range(PASSES):
-        centre = _median(kept)
-        spread = MAD_TO_SD * _median(np.abs(kept - centre))
-        kept = kept[np.abs(kept - centre) <= _artefact_distance(spread)]
+        centre = sorted_quantile(kept, 0.5)
+        apart = np.abs(kept - centre)
+        spread = MAD_TO_SD * median(apart)
+        kept = kept[apart <= _artefact_distance(spread)]
     # Logarithms stretch the soft tail of evenly spread tissue, so that side is judged by the wave's speed.
     return np.maximum(log_kpa - centre, 2 - 2 * np.exp((log_kpa - centre) / 2)), spread
 

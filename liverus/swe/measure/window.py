@@ -96,10 +96,12 @@ def _window_sums(values: np.ndarray) -> np.ndarray:
 
     As fast as a summed-area table, and equal windows get equal sums wherever they lie.
     """
+    (height, width), sums = values.shape, values.ravel()  # Laid out flat, every shift is contiguous.
     for step in (1, 2, 4, 8):
-        values = values[step:] + values[:-step]
-        values = values[:, step:] + values[:, :-step]
-    return values
+        sums = sums[step * width :] + sums[: -step * width]
+        sums = sums[step:] + sums[:-step]
+    shape, strides = (height - SIDE + 1, width - SIDE + 1), (width * sums.itemsize, sums.itemsize)
+    return np.ndarray(shape, sums.dtype, sums, strides=strides).copy()
 
 
 def _nearest(corners: np.ndarray, target: tuple[float, float], rect: Rect) -> Rect:

@@ -9,12 +9,12 @@ from liverus.core.region import Rect
 from liverus.io.screens import Screen
 from liverus.swe.decode import Decoded
 from liverus.swe.elastogram import Elastogram, PixelSize, rounded_kpa
-from liverus.swe.measure.tissue import find_vessels
+from liverus.swe.measure.tissue import find_vessels, median
 from liverus.swe.printed.ruler import Ruler
 from liverus.swe.readers.scales import ChosenScale
 
 BLANK_GREY = 90
-BAR_COLOURS = 17  # Kept for pictures. Jet's corners fall on them.
+BAR_STEP = 8  # Between the entries of a palette that are kept for pictures. Jet's corners fall on them.
 SAME_PIXEL_SIZE = 0.05
 
 
@@ -47,10 +47,9 @@ def to_elastogram(
     reliability = (
         None if decoded.reliability is None else np.where(tissue, decoded.reliability, np.nan).round(2)
     )
-    entries = decoded.palette.colours.T
-    colours = entries[np.linspace(0, len(entries) - 1, BAR_COLOURS).astype(int)]
+    colours = decoded.palette.colours.T[::BAR_STEP]
     sample = decoded.position[::4, ::4]
-    typical = float(np.median(sample[np.isfinite(sample)])) if np.isfinite(sample).any() else 0.0
+    typical = median(sample[np.isfinite(sample)]) if np.isfinite(sample).any() else 0.0
     low, high = scale.kpa(np.clip([typical - decoded.uncertainty, typical + decoded.uncertainty], 0, 1))
     return Elastogram(
         rect=rect,

@@ -95,10 +95,11 @@ def find_blending(
 
     typical = slice(0, sample.typical, sample.typical // 80 + 1)
     positions = np.empty((rows.size, len(range(sample.typical)[typical])), np.float32)
-    for row in np.unique(rows):
-        palette, _, clues, own = cases[row]
-        shares = (strengths[rows == row, None] - clues.drop[own, typical]).clip(0.05)
-        positions[rows == row] = palette.locate(clues.chromas[own, typical] / shares)[0]
+    for palette, clues in {(cases[row][0], cases[row][2]) for row in rows}:
+        draws = [draw for draw, row in enumerate(rows) if cases[row][2] is clues]
+        owns = [cases[row][3] for row in rows[draws]]
+        shares = (strengths[draws, None] - clues.drop[owns, typical]).clip(0.05)
+        positions[draws] = palette.locate(clues.chromas[owns, typical] / shares)[0]
     doubt = float(quantile(np.abs(positions[:-1] - positions[-1]).mean(axis=1), 0.9))
 
     palette, hypothesis, clues, own = cases[best]

@@ -41,19 +41,21 @@ def unblend(overlay: Overlay, palette: Palette, usable: np.ndarray, opacity: Opa
     # JPEG smooths chroma, and with it the trace that speckle leaves there.
     share = opacity.over(local_mean(behind, 1) if lossy and opacity.fall else behind)
     own, share = shown - (1 - share) * under.at(behind), share * opacity.vividness
-    position, distance = palette.locate(own * (1 / share))
+    amplitude = np.abs(shown - tint.at(level))
+    faintest = 0.55 * float(np.sort(np.abs(palette.chromas))[1])
+    vivid = usable & (amplitude > np.maximum(faintest * share, 8))
+    position, distance = np.zeros((2, *vivid.shape), np.float32)
+    position[vivid], distance[vivid] = palette.locate((own * (1 / share))[vivid])
     distance *= share
     fits = distance < 8 + 22 * opacity.value
 
     # A blurred edge lies where the amplitude has halved.
-    amplitude = np.abs(shown - tint.at(level))
-    faintest = 0.55 * float(np.sort(np.abs(palette.chromas))[1])
     strong = amplitude > 0.5 * grow(amplitude, 2)
     exact = np.zeros_like(fits) if lossy else distance < _EXACT
-    coloured = usable & (amplitude > np.maximum(faintest * share, 8)) & (strong | exact | (distance < 5))
+    coloured = vivid & (strong | exact | (distance < 5))
     blur = 2 if lossy else 1
     core = ~grow(~coloured, blur)
-    misfit = float(np.mean(~fits[core])) if core.any() else 0.0
+    misfit = float(np.count_nonzero(core & ~fits) / np.count_nonzero(core)) if core.any() else 0.0
     if twin is None and bmode is not None:
         bmode = np.where(coloured, bmode, level)
 
