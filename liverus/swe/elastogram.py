@@ -23,8 +23,8 @@ FORMAT = 2
 _MASKS = ("box", "annotations", "saturated", "floored", "vessels")
 _NO_RELIABILITY = 255
 # Eight bits of mantissa are within 0.2%, far finer than any bar's colours, and a fraction to store.
-DROPPED_BITS = 15
-_DROPPED = np.uint32(2**DROPPED_BITS - 1)
+_DROPPED_BITS = 15
+_DROPPED = np.uint32(2**_DROPPED_BITS - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class Elastogram:
             planes.append(np.nan_to_num(100 * self.reliability, nan=_NO_RELIABILITY).round().astype(np.uint8))
         # Neighbours differ little, so their differences compress well.
         bits = np.ascontiguousarray(self.kpa, "<f4").view("<u4").ravel()
-        shift = 0 if (bits & _DROPPED).any() else DROPPED_BITS
+        shift = 0 if (bits & _DROPPED).any() else _DROPPED_BITS
         steps = np.diff(bits >> shift, prepend=np.uint32(0)) + np.uint32(128)
         planes += list(steps.view(np.uint8).reshape(-1, 4).T)
         packer = zlib.compressobj(1, strategy=zlib.Z_RLE)

@@ -7,7 +7,8 @@ from liverus.swe.decode.colour import GREY, chroma, make_overview
 from liverus.swe.decode.detect.annotations import _fitted
 from liverus.swe.decode.detect.labels import _percentile
 from liverus.swe.decode.detect.strips import find_strips
-from liverus.swe.decode.filters import Pieces, grow, local_sum, median_3x3, shrink
+from liverus.swe.decode.filters import grow, local_sum, median_3x3, shrink
+from liverus.swe.decode.pieces import Pieces
 
 VALUES = np.random.default_rng(0).integers(0, 200, (9, 14))
 

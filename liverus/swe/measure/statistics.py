@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from liverus.swe.elastogram import DROPPED_BITS, Elastogram
+from liverus.swe.elastogram import Elastogram
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class RegionStatistics:
 
 def statistics(elastogram: Elastogram, mask: np.ndarray) -> RegionStatistics:
     chosen = mask & elastogram.valid
-    kpa = _sorted(elastogram.kpa[chosen]).astype(np.float64)
+    kpa = np.sort(elastogram.kpa[chosen]).astype(np.float64)
     if not kpa.size:
         return RegionStatistics()
     low, median, high = (sorted_quantile(kpa, share) for share in (0.25, 0.5, 0.75))
@@ -43,12 +43,6 @@ def statistics(elastogram: Elastogram, mask: np.ndarray) -> RegionStatistics:
         saturated_percent=100 * int(np.count_nonzero(chosen & elastogram.saturated)) / kpa.size,
         floored_percent=100 * int(np.count_nonzero(chosen & elastogram.floored)) / kpa.size,
     )
-
-
-def _sorted(kpa: np.ndarray) -> np.ndarray:
-    """Decoded values vary in only 16 bits. A radix sort of those leaves the exact sort little to do."""
-    keys = (kpa.astype(np.float32, copy=False).view(np.uint32) >> DROPPED_BITS).astype(np.uint16)
-    return np.sort(kpa.take(keys.argsort(kind="stable")), kind="stable")
 
 
 def sorted_quantile(ordered: np.ndarray, share: float) -> float:

@@ -9,7 +9,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from liverus.core.region import Rect
-from liverus.swe.decode.filters import Pieces, framed, grow, quantile, sweep, without_thin
+from liverus.swe.decode.filters import framed, grow, quantile, sweep, without_thin
+from liverus.swe.decode.pieces import Pieces
 from liverus.swe.printed import ocr
 
 NUMBER = r"(?:0|[1-9]\d{0,3})(?:[.,]\d{1,3})?"

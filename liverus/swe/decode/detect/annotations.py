@@ -4,7 +4,8 @@ import numpy as np
 
 from liverus.core.region import Rect
 from liverus.swe.decode.detect.box import Box
-from liverus.swe.decode.filters import Pieces, grow, quantile, shrink, without_thin
+from liverus.swe.decode.filters import grow, quantile, shrink, without_thin
+from liverus.swe.decode.pieces import Pieces
 from liverus.swe.shapes import Circle
 
 _CLEAR_LINE = 60  # Levels. Speckle under an overlay, and fringes between two colours, stay below.

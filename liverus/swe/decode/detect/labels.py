@@ -11,7 +11,8 @@ from liverus.swe.cells import to_pixels
 from liverus.swe.decode.colour import luma, planes
 from liverus.swe.decode.detect.bar import Bar
 from liverus.swe.decode.detect.strips import is_upright
-from liverus.swe.decode.filters import Pieces, framed, grow, local_mean, sweep, without_thin
+from liverus.swe.decode.filters import framed, grow, local_mean, sweep, without_thin
+from liverus.swe.decode.pieces import Pieces
 from liverus.swe.legend import MARGIN, Legend
 
 _FAINTEST_TEXT = 60  # Levels above its background. Speckle beside a bar stays under it.

@@ -10,7 +10,8 @@ from liverus.swe.decode import reasons
 from liverus.swe.decode.colour import FAINTEST_COLOUR, Overview, chroma, luma
 from liverus.swe.decode.detect.strips import BarStrip
 from liverus.swe.decode.detect.twin import Shift
-from liverus.swe.decode.filters import Pieces, solid
+from liverus.swe.decode.filters import solid
+from liverus.swe.decode.pieces import Pieces
 
 _SMALLEST_AREA = 100  # Pixels. Less is a letter or a marker.
 _MOST_PIECES = 40  # Bounds the work on a picture of noise.

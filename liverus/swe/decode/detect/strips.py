@@ -8,7 +8,8 @@ import numpy as np
 
 from liverus.core.region import Rect
 from liverus.swe.decode.colour import FAINTEST_COLOUR, Overview, chroma, planes
-from liverus.swe.decode.filters import Pieces, sweep
+from liverus.swe.decode.filters import sweep
+from liverus.swe.decode.pieces import Pieces
 
 SHORTEST_BAR = 24  # Pixels.
 _VIVID = 45.0  # Levels of chroma. Bars are drawn opaque, so most of their length exceeds this.
