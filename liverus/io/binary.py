@@ -22,6 +22,7 @@ from liverus.extras import require
 from liverus.io.limits import damaged, parsing
 
 CHUNK_BYTES = 2**18
+RESUME_POINTS = 32
 MAX_MEMBERS = 1000
 LZOP_MAGIC = b"\x89LZO\x00\r\n\x1a\n"
 MAX_LZOP_BLOCK_BYTES = 2**22
@@ -38,20 +39,43 @@ def read_block(path: Path, offset: int, dtype: DTypeLike, shape: tuple[int, ...]
     return block.reshape(shape)
 
 
-def inflate(path: Path, offset: int, block_bytes: int = CHUNK_BYTES) -> Iterator[bytes]:
+def inflate(path: Path, offset: int) -> Iterator[bytes]:
     """A gzip or zlib stream in blocks. Its checksum is tested only after the last of them."""
-    stream, block = zlib.decompressobj(32 + zlib.MAX_WBITS), bytearray()
+    stream = zlib.decompressobj(32 + zlib.MAX_WBITS)
     while not stream.eof:
-        if not (packed := stream.unconsumed_tail):
-            packed = np.fromfile(path, "u1", CHUNK_BYTES, offset=offset).tobytes()
-            offset += len(packed)
-        fresh = stream.decompress(packed, block_bytes - len(block))
+        block, offset = _inflated(path, stream, offset, CHUNK_BYTES)
+        yield block
+
+
+def inflated_blocks(path: Path, offset: int, block_bytes: int, blocks: int) -> Callable[[int], bytes]:
+    """Such blocks in any order. A stream cannot seek, so its state is kept at some of those passed."""
+    every = max(math.ceil(blocks / RESUME_POINTS), 1)
+    states = {0: (zlib.decompressobj(32 + zlib.MAX_WBITS), offset)}
+
+    def read(index: int) -> bytes:
+        nonlocal states
+        first, (stream, start) = max(state for state in states.items() if state[0] <= index)
+        for at in range(first, index + 1):
+            stream = stream.copy()
+            block, start = _inflated(path, stream, start, block_bytes)
+            regular = {place: state for place, state in states.items() if place % every == 0}
+            states = regular | {at + 1: (stream, start)}
+        return block
+
+    return read
+
+
+def _inflated(path: Path, stream: Any, offset: int, count: int) -> tuple[bytes, int]:
+    """The stream's next bytes, and the offset at which it goes on."""
+    block = bytearray()
+    while len(block) < count and not stream.eof:
+        packed = np.fromfile(path, "u1", CHUNK_BYTES, offset=offset).tobytes()
+        fresh = stream.decompress(packed, count - len(block))
         if not (packed or fresh):
             raise EOFError
         block += fresh
-        if len(block) == block_bytes or stream.eof:
-            yield bytes(block)
-            block.clear()
+        offset += len(packed) - len(stream.unconsumed_tail)
+    return bytes(block), offset
 
 
 class Content(NamedTuple):

@@ -4,7 +4,6 @@ ITK fills a truncated NIfTI file with zeros and ignores the checksums of compres
 checked here.
 """
 
-import itertools
 import math
 import os
 import re
@@ -21,7 +20,7 @@ from numpy.typing import NDArray
 
 from liverus.core.errors import LiverusError
 from liverus.core.region import PLAUSIBLE_PIXEL_MM
-from liverus.io.binary import inflate, read_block
+from liverus.io.binary import inflate, inflated_blocks, read_block
 from liverus.io.kinds import Kind, kind_in, kind_of, read_head
 from liverus.io.limits import MAX_PIXELS, check_loadable, check_size, damaged, parsing
 
@@ -84,16 +83,11 @@ class Volume:
         _check_length(data, offset, self.size_bytes, packed, spare_bytes=2)
         if not packed:
             return lambda index: read_block(data, offset + index * block_bytes, dtype, shape)
-        blocks: Iterator[bytes] = inflate(data, offset, block_bytes)
-        following = 0
+        blocks = inflated_blocks(data, offset, block_bytes, self.size_bytes // max(block_bytes, 1))
 
         def read(index: int) -> NDArray[Any]:
-            nonlocal blocks, following
-            if index < following:
-                blocks, following = inflate(data, offset, block_bytes), 0
             with parsing("file"):
-                block, following = next(itertools.islice(blocks, index - following, None)), index + 1
-                return np.frombuffer(block, dtype).reshape(shape)
+                return np.frombuffer(blocks(index), dtype).reshape(shape)
 
         return read
 
