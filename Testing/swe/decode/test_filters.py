@@ -5,10 +5,10 @@ from scipy import ndimage
 from liverus.swe.cells import disc_sums
 from liverus.swe.decode.colour import GREY, chroma, make_overview
 from liverus.swe.decode.detect.annotations import _fitted
-from liverus.swe.decode.detect.labels import _percentile
 from liverus.swe.decode.detect.strips import find_strips
 from liverus.swe.decode.filters import grow, local_sum, median_3x3, shrink
 from liverus.swe.decode.pieces import Pieces
+from liverus.swe.quantiles import quantiles
 
 VALUES = np.random.default_rng(0).integers(0, 200, (9, 14))
 
@@ -50,7 +50,9 @@ def test_colourfulness_is_the_amplitude_of_chroma_all_over_the_cube(kind):
 @pytest.mark.parametrize("percent", [5, 50, 99, 100])
 @pytest.mark.parametrize("levels", [VALUES, VALUES[:1, :1]])
 def test_percentiles_of_levels_are_numpys(levels, percent):
-    assert _percentile(levels.astype(np.uint8), percent) == pytest.approx(np.percentile(levels, percent))
+    assert quantiles(levels.astype(np.uint8), percent / 100)[0] == pytest.approx(
+        np.percentile(levels, percent)
+    )
 
 
 def test_an_arc_gives_its_circle():

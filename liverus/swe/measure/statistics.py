@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from liverus.swe.elastogram import Elastogram
+from liverus.swe.quantiles import sorted_quantile
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,3 @@ def statistics(elastogram: Elastogram, mask: np.ndarray) -> RegionStatistics:
         saturated_percent=100 * int(np.count_nonzero(chosen & elastogram.saturated)) / kpa.size,
         floored_percent=100 * int(np.count_nonzero(chosen & elastogram.floored)) / kpa.size,
     )
-
-
-def sorted_quantile(ordered: np.ndarray, share: float) -> float:
-    """What `numpy.quantile` gives, which takes several times as long as sorting once."""
-    place = share * (ordered.size - 1)
-    below, above = ordered[math.floor(place)], ordered[math.ceil(place)]
-    return float(below + (place % 1) * (above - below))

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from liverus.swe.cells import cell_sums, grown, local_mean, pixels_per_mm, to_pixels
 from liverus.swe.elastogram import Elastogram
-from liverus.swe.measure.statistics import sorted_quantile
+from liverus.swe.quantiles import median, sorted_quantile
 
 CELL_MM = 0.75
 SMOOTHING_CELLS = 1.5
@@ -119,10 +119,6 @@ def find_vessels(bmode: np.ndarray, inside: np.ndarray, pixel_mm: float | None) 
     if typical < DARKEST_TISSUE:
         return np.zeros_like(inside)
     return to_pixels(grey < VESSEL_BRIGHTNESS * typical, side, inside.shape) & inside
-
-
-def median(values: np.ndarray) -> float:
-    return sorted_quantile(np.sort(values), 0.5)
 
 
 def _cell_side(pixel_mm: float | None, box: np.ndarray) -> int:

@@ -9,8 +9,9 @@ from liverus.core.region import Rect
 from liverus.io.screens import Screen
 from liverus.swe.decode import Decoded
 from liverus.swe.elastogram import Elastogram, PixelSize, rounded_kpa
-from liverus.swe.measure.tissue import find_vessels, median
+from liverus.swe.measure.tissue import find_vessels
 from liverus.swe.printed.ruler import Ruler
+from liverus.swe.quantiles import median
 from liverus.swe.readers.scales import ChosenScale
 
 BLANK_GREY = 90

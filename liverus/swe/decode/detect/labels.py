@@ -14,6 +14,7 @@ from liverus.swe.decode.detect.strips import is_upright
 from liverus.swe.decode.filters import framed, grow, local_mean, sweep, without_thin
 from liverus.swe.decode.pieces import Pieces
 from liverus.swe.legend import MARGIN, Legend
+from liverus.swe.quantiles import median, quantiles
 
 _FAINTEST_TEXT = 60  # Levels above its background. Speckle beside a bar stays under it.
 _ABOVE_BLACK = 12  # Levels by which tissue outshines the screen's background.
@@ -52,23 +53,16 @@ def find_text(level: np.ndarray, bars: Rect, screen_size: int) -> TextMasks:
     if strongest < _FAINTEST_TEXT:
         return TextMasks(np.zeros_like(clear), np.zeros_like(clear), tissue)
     thin = strength >= 0.6 * strongest
-    white, ground = _percentile(level[near][thin], 75), _percentile(level[near], 50)
+    (white,), ground = quantiles(level[near][thin], 0.75), median(level[near])
     # On a clean background, labels may be far dimmer than other print nearby.
-    contrast = min(white - ground, max(2.2 * _FAINTEST_TEXT, 9 * _percentile(strength, 75)))
+    contrast = min(white - ground, max(2.2 * _FAINTEST_TEXT, 9 * quantiles(strength, 0.75)[0]))
     strokes = clear & (level > floor(ground + 0.5 * contrast)) & (ridges > floor(0.35 * contrast))
     return TextMasks(strokes, ridges > floor(0.2 * contrast), tissue)
 
 
-def _percentile(levels: np.ndarray, percent: float) -> float:
-    """As `numpy.percentile`, by counting."""
-    rank, between = divmod(percent / 100 * (levels.size - 1), 1)
-    low, high = np.bincount(levels.ravel()).cumsum().searchsorted([rank, rank + 1], "right").tolist()
-    return float(low + (high - low) * between)
-
-
 def _tissue(level: np.ndarray, bars: Rect) -> np.ndarray:
     """Wide lit areas."""
-    lit = level > floor(_percentile(level[::3, ::3], 5)) + _ABOVE_BLACK
+    lit = level > floor(quantiles(level[::3, ::3], 0.05)[0]) + _ABOVE_BLACK
     lit[bars.grown(2).clipped(lit.shape).slices] = False
     coarse = lit[::_STRIDE, ::_STRIDE]
     core = coarse & (local_mean(coarse.astype(np.float32), _TISSUE_REACH) > 0.75)
@@ -83,7 +77,7 @@ def _tissue(level: np.ndarray, bars: Rect) -> np.ndarray:
 def _above_speckle(level: np.ndarray, tissue: np.ndarray, near: Rect) -> np.ndarray:
     above, speckle = np.zeros_like(tissue), level[near.slices][tissue[near.slices]]
     if speckle.size:
-        middle, high, top = (_percentile(speckle, percent) for percent in (50, 85, 99))
+        middle, high, top = quantiles(speckle, 0.5, 0.85, 0.99)
         above[near.slices] = level[near.slices] > min(middle + 4.5 * (high - middle) + 12, max(top, 200))
     return above
 
@@ -137,7 +131,7 @@ def _with_grey_bar(level: np.ndarray, bar: Rect) -> Rect:
     start, stop = (bar.x, bar.right) if upright else (bar.y, bar.bottom)
     steps = np.abs(np.diff(lines.astype(np.int16), axis=1))
     smooth = (np.mean(lines > 40, axis=1) > 0.45) & (steps.mean(axis=1) < 1.5 + 400 / lines.shape[1])
-    smooth[smooth] = [_percentile(line, 90) > 110 for line in lines[smooth]]
+    smooth[smooth] = [quantiles(line, 0.9)[0] > 110 for line in lines[smooth]]
     smooth[start:stop] = True
     joined = (~sweep(smooth, 3, 0, np.maximum)).cumsum()
     first, last = np.flatnonzero(smooth & (joined == joined[start]))[[0, -1]].tolist()
