@@ -16,7 +16,7 @@ from liverus.io.pictures import NO_COLOUR, picture_pages
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """`rgb` is uint8 (row, column, 3) and may be read-only. `frame` counts from 0.
+    """`rgb` is contiguous uint8 (row, column, 3), and may be read-only. `frame` counts from 0.
 
     `regions` are the file's 2D ultrasound regions, cut to the picture, largest first, and `spacings_mm` the
     (width, height) of a pixel in each. `pixel_mm` is set if all of them have the same square pixels,
@@ -30,6 +30,9 @@ class Screen:
     acquisition: Acquisition = field(default_factory=Acquisition)
     lossy: bool = False
     spacings_mm: tuple[tuple[float, float] | None, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rgb", np.ascontiguousarray(self.rgb))
 
     @property
     def size(self) -> tuple[int, int]:

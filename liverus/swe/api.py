@@ -87,4 +87,4 @@ def screen_of(pixels: np.ndarray) -> Screen:
             f"A screen is a uint8 array of (row, column, RGB), not {pixels.dtype} of shape {pixels.shape}."
         )
     check_size(pixels.shape[1], pixels.shape[0])
-    return Screen(np.ascontiguousarray(pixels[..., :3]))
+    return Screen(pixels[..., :3])

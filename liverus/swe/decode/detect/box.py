@@ -227,7 +227,7 @@ def find_box(
     screen: Screen, patch: Patch, patches: list[Patch], tint: Tint, twin: Shift | None, slack: int
 ) -> Box | None:
     """`slack` is how far colour may reach beyond a patch's rectangle. None for a mere speck."""
-    rgb = np.ascontiguousarray(screen.rgb)
+    rgb = screen.rgb
     outline, reach = _trace(rgb, patch.rect, slack, tint, twin)
     closed = outline and (_is_closed(outline) or _certainty(outline, patch.rect, rgb.shape) > _HUGGED)
     if not closed and (whole := _with_outliers(patch, patches, twin)) is not patch:

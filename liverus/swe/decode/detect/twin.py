@@ -30,7 +30,6 @@ def find_twin(rgb: np.ndarray, patch: Rect, tint: Tint, last: Shift | None = Non
         return None
     rows, columns = step * rows + area.y, step * columns + area.x
     factor = max(round(max(rgb.shape[:2]) / _LONGEST_SIDE), 1)
-    rgb = np.ascontiguousarray(rgb)
     shift = last and _exact_shift(rgb, rows, columns, (round(last[0]), round(last[1])), 2)
     if shift and shift == last:
         return shift
