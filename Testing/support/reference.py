@@ -42,9 +42,9 @@ def usage(action):
     return " ".join(words) + "..." * (action.nargs in ("+", "*"))
 
 
-def listed(names):
+def listed(names, every):
     """The commands that end in one word are named together, if none of them is missing."""
-    others = {name.split()[-1] for name, *_ in commands(build_parser(KINDS)) if name not in names}
+    others = {name.split()[-1] for name in every if name not in names}
     verbs = [name.split()[-1] for name in names]
     short = (
         f"every `{verb}`" if verbs.count(verb) >= len(KINDS) and verb not in others else f"`{name}`"
@@ -55,8 +55,8 @@ def listed(names):
 
 def options():
     """An option that several commands share stands once."""
-    users = defaultdict(list)
-    for name, text, parser in commands(build_parser(KINDS)):
+    users, found = defaultdict(list), list(commands(build_parser(KINDS)))
+    for name, text, parser in found:
         needed = [usage(action) for action in parser._actions if action.required]
         yield f"- `{' '.join(['liverus', name, *needed])}`: {text}"
         for action in parser._actions:
@@ -64,7 +64,7 @@ def options():
                 users[usage(action), (action.help or "") % vars(action)].append(name)
     groups = defaultdict(list)
     for option, names in users.items():
-        groups[listed(names)].append(option)
+        groups[listed(names, [name for name, *_ in found])].append(option)
     yield "\n## Options"
     for names, shared in groups.items():
         yield f"\n{names}\n"

@@ -45,12 +45,12 @@ def must_be_read_apart(path: Path) -> bool:
     """In Slicer's process, DCMTK's JPEG-LS functions take the place of pydicom's own, which then crashes."""
     from pydicom.uid import JPEGLSTransferSyntaxes
 
-    from liverus.io.dicom import read_header
+    from liverus.io.dicom import shared_header
 
     with suppress(LiverusError, OSError):
         return (
             is_dicom(path)
-            and read_header(path)[0].file_meta.get("TransferSyntaxUID") in JPEGLSTransferSyntaxes
+            and shared_header(path)[0].file_meta.get("TransferSyntaxUID") in JPEGLSTransferSyntaxes
         )
     return False
 

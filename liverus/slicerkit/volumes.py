@@ -131,15 +131,17 @@ def _write_screens(rgb: np.ndarray, spacing_mm: Sequence[float], path: Path) -> 
     """DICOM is the one format for screens that also holds frames and a pixel size."""
     import pydicom
 
+    from liverus.io.dicom import CENTIMETRES, SPATIAL_2D
+
     dataset = pydicom.Dataset()
     dataset.Modality, dataset.SOPClassUID = "US", pydicom.uid.UltrasoundMultiFrameImageStorage
     dataset.set_pixel_data(rgb if len(rgb) > 1 else rgb[0], "RGB", 8)
     if tuple(spacing_mm[:2]) != (1, 1):  # Slicer's spacing when it knows none
         region = pydicom.Dataset()
-        region.RegionSpatialFormat = region.RegionDataType = 1  # 2D tissue
+        region.RegionSpatialFormat, region.RegionDataType = SPATIAL_2D, 1  # tissue
         region.RegionLocationMinX0 = region.RegionLocationMinY0 = 0
         region.RegionLocationMaxX1, region.RegionLocationMaxY1 = rgb.shape[2] - 1, rgb.shape[1] - 1
-        region.PhysicalUnitsXDirection = region.PhysicalUnitsYDirection = 3  # cm
+        region.PhysicalUnitsXDirection = region.PhysicalUnitsYDirection = CENTIMETRES
         region.PhysicalDeltaX, region.PhysicalDeltaY = spacing_mm[0] / 10, spacing_mm[1] / 10
         dataset.SequenceOfUltrasoundRegions = [region]
     dataset.save_as(path, enforce_file_format=True)
